@@ -8,6 +8,7 @@ __all__ = ['PAPER', 'SUITE', 'catalogue', 'Dataset', 'load']
 # %% ../nbs/data/datasets.ipynb #a72aab38
 import os
 from dataclasses import dataclass
+from gzip import BadGzipFile
 from importlib.resources import files
 from pathlib import Path
 
@@ -141,7 +142,7 @@ def load(name: str) -> Dataset:
     try:
         frame = pd.read_parquet(path) if path.suffix == ".pq" else pd.read_csv(path)
         return _parse(name, entry, frame)
-    except ValueError as error:
+    except (ValueError, EOFError, BadGzipFile) as error:
         raise ValueError(
             f"{path} is not the expected {name!r} table: {error}. Replace or delete the file."
         ) from error

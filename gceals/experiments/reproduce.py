@@ -144,6 +144,7 @@ def provenance(table: str, rerun: str | None = None) -> str:
 def check_cell(cell: Cell, columns: Sequence[str], tolerance: float) -> None:
     """Recompute a cell; raise AssertionError if `columns` stray from the book's by `tolerance`."""
     rows = cell.rows()
+    _require_known(columns, list(rows.columns), "column")
     for table in cell.tables:
         fresh, saved = _rows_for(table, rows), read_results(table)
         for name in cell.key:
