@@ -11,8 +11,7 @@ only_build_toc_files: true
 exclude_patterns: [".*", "book/_build", "build", "gceals", "tests", "**/.ipynb_checkpoints"]
 
 execute:
-  execute_notebooks: force
-  timeout: 600
+  execute_notebooks: "off" # nbdev_pages runs them, in parallel
   stderr_output: remove
 
 parse:
@@ -32,13 +31,13 @@ bibtex_bibfiles: [book/references.bib]
 
 sphinx:
   recursive_update: true
-  extra_extensions: [sphinx.ext.autodoc, sphinx.ext.autosummary, sphinx.ext.napoleon]
+  extra_extensions: [sphinx.ext.autodoc, sphinx.ext.napoleon]
   local_extensions:
     nbdev_pages: .
+    api_pages: .
   config:
     autodoc_member_order: bysource
     autodoc_typehints: none
-    autosummary_generate: false
     default_role: code
     html_static_path: [book/static]
     html_css_files: [book.css]
@@ -46,6 +45,4 @@ sphinx:
       navbar_persistent: []
     napoleon_google_docstring: false
     napoleon_use_ivar: true
-    nb_execution_raise_on_error: true
-    nb_execution_show_tb: true
-    nb_merge_streams: true
+    nb_render_markdown_format: myst

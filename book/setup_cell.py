@@ -30,7 +30,7 @@ if importlib.util.find_spec("gceals") is None:
 
 def chapters() -> list[Path]:
     """List the book's notebooks."""
-    return sorted(ROOT.glob("nbs/[!.]*/*.ipynb"))
+    return sorted([*ROOT.glob("nbs/*.ipynb"), *ROOT.glob("nbs/[!.]*/*.ipynb")])
 
 
 def repository_url() -> str:
