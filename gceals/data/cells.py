@@ -223,10 +223,8 @@ def _number_format(name: Any, texts: pd.Series, decimal: str | None) -> CellForm
         )
     decimal = marks.pop() if len(marks) == 1 else decimal or "."
     # Beside a bare 15, the cell 12% is 12. Beside 0.15, or alone, it is 0.12, as in a spreadsheet.
-    signed = _matches(texts, r".*%\)?")
-    large = (
-        signed.any() and (abs(_numbers(texts, CellFormat("number", decimal))[~signed]) > 1).any()
-    )
+    bare = _numbers(texts, CellFormat("number", decimal))[~_matches(texts, r".*%\)?")]
+    large = (abs(bare) > 1).any()
     return CellFormat("number", decimal, percent=1.0 if large else 0.01)
 
 
