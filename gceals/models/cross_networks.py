@@ -113,7 +113,7 @@ def locality_penalty(Y: Tensor, S: Tensor, centre: bool = True) -> Tensor:
     """Return each coordinate's penalty over its constraint: (..., L, n) to (..., L)."""
     degrees = S.sum(-2, keepdim=True)
     if centre:
-        Y = Y - (Y * degrees).sum(-1, keepdim=True) / degrees.sum(-1, keepdim=True)
+        Y = Y - (Y * degrees).sum(-1, keepdim=True) / S.sum((-2, -1), keepdim=True).clamp_min(1e-12)
     spread = (Y * Y * degrees).sum(-1)
     return (spread - (Y @ S * Y).sum(-1)) / spread.clamp_min(1e-12)
 

@@ -52,6 +52,12 @@ class Projection:
         kept = slice(n_components)
         return Projection(self.mean, self.vectors[:, kept].copy(), self.eigenvalues[kept])
 
+    def weighted(self) -> "Projection":
+        """Scale each direction by its neighbour correlation, 1 - eta, relative to the first's."""
+        correlations = np.maximum(1 - self.eigenvalues, 1e-12)
+        scales = correlations / correlations[0]
+        return Projection(self.mean, self.vectors * scales, self.eigenvalues)
+
 
 def fit_lpp(
     codes: np.ndarray,
