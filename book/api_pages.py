@@ -7,6 +7,7 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 from types import ModuleType
+from typing import Any
 
 from sphinx.application import Sphinx
 
@@ -63,7 +64,22 @@ def _fill(app: Sphinx, docname: str, source: list[str]) -> None:
         source[0] = re.sub(r"<!-- top-level names -->", _top_level_table, source[0])
 
 
+def _escape_prose(app: Sphinx, *arguments: Any) -> None:
+    """Keep reStructuredText from taking `labels_` for a link, or `|x|` for a substitution."""
+    *_, lines = arguments
+    code_or_markup = re.compile(r"(`+[^`]+`+)|(\||(?<=\w)_\b)")
+    lines[:] = [code_or_markup.sub(lambda m: m[1] or "\\" + m[2], line) for line in lines]
+
+
+def _skip_fields(app: Sphinx, owner: str, name: str, member: Any, *arguments: Any) -> bool | None:
+    """Leave out a class's bare fields, which its signature and docstring cover."""
+    is_field = owner == "class" and not (inspect.isroutine(member) or isinstance(member, property))
+    return is_field or None
+
+
 def setup(app: Sphinx) -> dict[str, bool]:
     """Register the extension."""
     app.connect("source-read", _fill)
+    app.connect("autodoc-process-docstring", _escape_prose, priority=600)  # after napoleon
+    app.connect("autodoc-skip-member", _skip_fields)
     return {"parallel_read_safe": True}

@@ -1,5 +1,7 @@
 """A Sphinx extension that turns nbdev notebooks into pages: it runs them and hides directives."""
 
+import ast
+import itertools
 import re
 from pathlib import Path
 
@@ -28,6 +30,24 @@ def directives(cell: nbformat.NotebookNode) -> dict[str, str]:
     return dict(DIRECTIVE.findall(cell.source)) if cell.cell_type == "code" else {}
 
 
+def _only_imports(cell: nbformat.NotebookNode) -> bool:
+    return all(
+        isinstance(node, ast.Import | ast.ImportFrom) or ast.unparse(node) == "use_style()"
+        for node in ast.parse(cell.source).body
+    )
+
+
+def _fold_imports(notebook: nbformat.NotebookNode) -> None:
+    """Gather the imports under the title in one folded cell, so that a page opens with prose."""
+    opening = itertools.takewhile(lambda cell: cell.cell_type == "code", notebook.cells[1:])
+    shown = [cell for cell in opening if "remove-cell" not in cell.metadata.get("tags", [])]
+    if cells := list(filter(_only_imports, shown)):
+        cells[0].source = "\n\n".join(cell.source for cell in cells)
+        for cell in cells:
+            cell.metadata.tags = ["hide-input" if cell is cells[0] else "remove-cell"]
+        cells[0].metadata.mystnb = {"code_prompt_show": "Imports", "code_prompt_hide": "Imports"}
+
+
 def as_page(notebook: nbformat.NotebookNode) -> nbformat.NotebookNode:
     """Replace a notebook's directives with the cell tags that Jupyter Book understands."""
     for cell in notebook.cells:
@@ -35,6 +55,7 @@ def as_page(notebook: nbformat.NotebookNode) -> nbformat.NotebookNode:
             cell.source = DIRECTIVE.sub("", cell.source)
             tags = {TAGS[name] for name in found if name in TAGS}
             cell.metadata.tags = sorted(tags.union(cell.metadata.get("tags", [])))
+    _fold_imports(notebook)
     notebook.metadata.language_info = {"name": "python", "pygments_lexer": "ipython3"}
     return notebook
 

@@ -101,3 +101,12 @@ def test_directives_become_tags():
         ("y = 2", ["remove-cell"]),
         ("z = '#| export'", None),
     ]
+
+
+def test_only_the_opening_imports_are_folded():
+    text, code = nbformat.v4.new_markdown_cell, nbformat.v4.new_code_cell
+    opening = [code("#| export\nimport os"), code("import re\nuse_style()"), code("RERUN = None")]
+    page = as_page(nbformat.v4.new_notebook(cells=[text(), *opening, text(), code("import sys")]))
+    tags = [cell.metadata.get("tags") for cell in page.cells]
+    assert tags == [None, ["hide-input"], ["remove-cell"], None, None, None]
+    assert page.cells[1].source == "import os\n\nimport re\nuse_style()"
