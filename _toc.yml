@@ -1,36 +1,82 @@
 format: jb-book
 root: nbs/index
 parts:
+  - caption: Get started
+    chapters:
+      - file: nbs/tutorials/choosing_a_method
   - caption: Theory
     chapters:
       - file: nbs/theory/metrics
       - file: nbs/theory/kernels
       - file: nbs/theory/gaussians
       - file: nbs/theory/kl_target
-  - caption: From a table to numbers
+      - file: nbs/theory/lpp
+      - file: nbs/theory/graphs
+  - caption: Preparing a table
     chapters:
       - file: nbs/data/columns
       - file: nbs/data/scaling
       - file: nbs/data/encoding
       - file: nbs/models/base
-  - caption: G-CEALS
+  - caption: Deep clustering
     chapters:
       - file: nbs/models/networks
+      - file: nbs/models/literal
       - file: nbs/models/latent
       - file: nbs/models/trainer
       - file: nbs/models/objective
       - file: nbs/models/neural
+  - caption: A better target
+    chapters:
+      - file: nbs/models/mixture_columns
+      - file: nbs/models/mixture
+      - file: nbs/models/candidates
+      - file: nbs/models/target
+      - file: nbs/models/mixed_mixture
+  - caption: KMFM and the rivals
+    chapters:
+      - file: nbs/models/cross_networks
+      - file: nbs/models/kmfm
+      - file: nbs/baselines/autoencoder
+      - file: nbs/baselines/dec
+      - file: nbs/baselines/dkm
+      - file: nbs/baselines/prototypes
+      - file: nbs/baselines/weighted
+      - file: nbs/baselines/online
+      - file: nbs/baselines/ocil
   - caption: Explaining clusters
     chapters:
       - file: nbs/analysis/traits
-  - caption: The machinery
+      - file: nbs/analysis/rules
+      - file: nbs/analysis/profiles
+      - file: nbs/analysis/stability
+      - file: nbs/analysis/plots
+      - file: nbs/analysis/report
+      - file: nbs/analysis/model_files
+  - caption: Replications
+    chapters:
+      - file: nbs/experiments/protocols
+  - caption: Benchmarks
+    chapters:
+      - file: nbs/experiments/sweep
+      - file: nbs/experiments/clustpy
+  - caption: Files and the command
     chapters:
       - file: nbs/data/cells
+      - file: nbs/data/rows
+      - file: nbs/data/reading
+      - file: nbs/data/writing
+      - file: nbs/analysis/labelling
+      - file: nbs/cli/command
+  - caption: Running the experiments
+    chapters:
       - file: nbs/data/datasets
-      - file: nbs/analysis/style
       - file: nbs/experiments/settings
       - file: nbs/experiments/runner
       - file: nbs/experiments/reproduce
+      - file: nbs/experiments/gceals_paper
+      - file: nbs/experiments/display
+      - file: nbs/analysis/style
   - caption: Reference
     chapters:
       - file: book/api/index
