@@ -115,8 +115,8 @@ class OCIL(_SimilarityClusterer):
     """
 
     def _first_weights(self, n_clusters: int) -> np.ndarray:
-        votes = len(self.whole_.n_levels) * entropy_weights(self.whole_)
-        weights = np.r_[np.ones(self.whole_.means.shape[1]), votes] * self.varies_
+        numbers, categories = np.split(self.varies_, [self.whole_.means.shape[1]])
+        weights = np.r_[numbers, categories.sum() * entropy_weights(self.whole_)]
         return np.tile(weights, (n_clusters, 1))
 
 # %% ../../nbs/baselines/ocil.ipynb #0a46fd54
