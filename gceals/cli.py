@@ -63,8 +63,8 @@ def _cluster(args: argparse.Namespace) -> None:
         model.set_params(device=args.device)
     elif args.device not in ("auto", "cpu"):
         raise ValueError(f"{args.method} runs on the CPU only. Leave --device out.")
-    if args.quiet and "verbose" in model.get_params():
-        model.set_params(verbose=False)
+    if "verbose" in model.get_params():
+        model.set_params(verbose=not args.quiet and sys.stderr.isatty())
     table = cluster_file(
         model, args.table, args.output, save=args.save, report=args.report, **_file_options(args)
     )

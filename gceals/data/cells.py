@@ -6,7 +6,7 @@
 __all__ = ['CellFormat', 'level_format', 'level_names', 'infer_format', 'parse', 'stray_cells', 'describe_strays']
 
 # %% ../../nbs/data/cells.ipynb #9a3b3101
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -28,6 +28,8 @@ class CellFormat:
         What a percent sign multiplies by.
     kept : tuple of str
         Spellings of missing that are real levels in this column.
+    unit : str
+        A word, such as `kg`, that follows the numbers.
     """
 
     kind: str
@@ -35,6 +37,7 @@ class CellFormat:
     dayfirst: bool = False
     percent: float = 0.01
     kept: tuple[str, ...] = ()
+    unit: str = ""
 
 # %% ../../nbs/data/cells.ipynb #62a41564
 _MISSING = (
@@ -65,7 +68,7 @@ def _distinct(column: pd.Series) -> tuple[np.ndarray, pd.Series]:
         values = pd.Index([_spell(value) for value in values], dtype=object)
     texts = pd.Series(values.append(pd.Index([""], dtype=values.dtype)), dtype="string[pyarrow]")
     return codes, texts.str.replace(
-        "[\\s\u00a0\u2009\u202f\u200b\ufeff]+", " ", regex=True
+        "[\\s\\x00\u00a0\u2009\u202f\u200b\ufeff]+", " ", regex=True
     ).str.strip()
 
 
@@ -97,11 +100,25 @@ def _bare(texts: pd.Series) -> pd.Series:
     return texts
 
 
+def _unit(texts: pd.Series) -> str:
+    """Return the word that follows nine numbers in ten, if no other word follows any."""
+    shape = r"^[-+]?[0-9][0-9., ]*?([a-zµ°][a-zµ°²³/]{0,7})$"
+    marked = texts[_matches(texts, shape[1:-1])]
+    units = marked.str.replace(shape, r"\1", regex=True).unique()
+    return units[0] if len(units) == 1 and len(marked) >= max(5, 0.9 * len(texts)) else ""
+
+
+def _without(unit: str, texts: pd.Series) -> pd.Series:
+    return texts.str.removesuffix(unit).str.rstrip() if unit else texts
+
+
 def _numbers(texts: pd.Series, form: CellFormat) -> np.ndarray:
     """Read tidy texts as floats, with NaN for those that are not numbers."""
-    values = np.full(len(texts), np.nan)
+    values, texts = np.full(len(texts), np.nan), _without(form.unit, texts)
     plain = _matches(texts, r"-?[0-9]+(?:\.[0-9]+)?" if form.decimal == "." else "-?[0-9]+")
     values[plain] = texts[plain].astype("float64[pyarrow]")
+    if (plain | (texts == "").to_numpy(bool)).all():
+        return values
     rest = texts[~plain]
     bare = _bare(rest)
     for decimal in sorted(".,", key=form.decimal.__eq__):  # the column's own mark has the last word
@@ -161,8 +178,9 @@ def _day_orders(texts: pd.Series) -> tuple[set[bool], pd.Series]:
 # %% ../../nbs/data/cells.ipynb #1467beb0
 def _keys(texts: pd.Series, form: CellFormat) -> pd.Series:
     """Return the level key of each trimmed text, or NA for a missing one."""
-    keys = texts.str.lower().str.normalize("NFC")
+    keys = texts.str.lower().str.normalize("NFKC")
     keys = keys.str.replace(r"^(-?[0-9]+)(?:\.0+|(\.[0-9]*[1-9])0+)$", r"\1\2", regex=True)
+    keys = keys.str.replace(r"([a-z])\.$", r"\1", regex=True)
     if form.kind == "boolean":
         return keys.replace(_YES_NO).mask(keys.isin(_NO_VALUE))
     return keys.mask(keys.isin(_MISSING) & ~keys.isin(form.kept))
@@ -267,8 +285,9 @@ def infer_format(
     texts, counts = _filled(column)
     if levels.kind == "boolean" or _matches(texts, "'?0[0-9]+").any():
         return levels
-    if _mostly(~np.isnan(_numbers(texts, CellFormat("number"))), counts):
-        return _number_format(column.name, texts, decimal)
+    bare = _without(unit := _unit(texts), texts)
+    if _mostly(~np.isnan(_numbers(bare, CellFormat("number"))), counts):
+        return replace(_number_format(column.name, bare, decimal), unit=unit)
     if _mostly(_matches(texts, f"{_YEAR_FIRST}|{_YEAR_LAST}|{_NAMED_MONTH}"), counts) and _mostly(
         ~np.isnat(_dates(texts, CellFormat("date"))), counts
     ):

@@ -24,6 +24,7 @@ from typing import IO, Any
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from gceals.data.cells import (
@@ -34,6 +35,7 @@ from gceals.data.cells import (
     _filled,
     _matches,
     _number_format,
+    _without,
     describe_strays,
     infer_format,
     parse,
@@ -223,10 +225,34 @@ def _is_text(column: pd.Series) -> bool:
     return column.dtype == object or isinstance(column.dtype, pd.StringDtype)
 
 
-def _evidence(column: pd.Series, kind: str) -> tuple[set[Any], pd.Series]:
+def _plain(column: pd.Series) -> np.ndarray | None:
+    """Read a column of numbers as a program writes them, or return None. Most columns are such."""
+    if not isinstance(column.dtype, pd.StringDtype):
+        return None
+    cells = pa.array(column)
+    cells = pc.if_else(pc.is_in(cells, pa.array(["", "NA"], cells.type)), None, cells)
+    shape = r"^-?(0|[1-9][0-9]{0,14})(\.[0-9]+)?([eE][-+]?[0-9]+)?$"
+    if not pc.all(pc.match_substring_regex(cells, shape)).as_py():
+        return None
+    return cells.cast(pa.float64()).to_numpy(zero_copy_only=False)
+
+
+def _guess(column: pd.Series) -> CellFormat:
+    if (values := _plain(column)) is None:
+        return infer_format(column, decimal=".", dayfirst=False)
+    return CellFormat("number", percent=1.0 if (abs(values) > 1).any() else 0.01)
+
+
+def _evidence(column: pd.Series, form: CellFormat) -> tuple[set[Any], pd.Series]:
     """Return the conventions that a column proves, and its cells that can be read both ways."""
-    texts = _filled(column)[0]
-    if kind == "date":
+    if form.kind == "number" and _plain(column.head(2000)) is not None:
+        cells = pa.array(column)
+        if not pc.any(pc.match_substring_regex(cells, "[.,]")).as_py():
+            return set(), column.head(0)
+        if pc.any(pc.match_substring_regex(cells, r"^-?(0\.\d+|\d+\.(\d\d?|\d{4,}))$")).as_py():
+            return {"."}, column.head(0)
+    texts = _without(form.unit, _filled(column)[0])
+    if form.kind == "date":
         return _day_orders(texts)
     marks, unsure = _decimal_marks(texts)
     # Whoever writes 950 without decimals would not give five other cells exactly three.
@@ -248,7 +274,7 @@ def _settled(name: str, column: pd.Series, form: CellFormat, separator: str | No
     """Settle a column that no cell speaks for. A fitted `form` counts unless it is the default."""
     if form.dayfirst or (form.decimal == "," and separator != ","):
         return form
-    texts = _filled(column)[0]
+    texts = _without(form.unit, _filled(column)[0])
     if form.kind == "date":
         return _date_format(name, texts, None)  # raises
     _number_format(name, texts, None)  # raises if the column mixes both marks
@@ -267,13 +293,10 @@ def _formats(
         raise ValueError(f"The decimal mark must be '.' or ',', not {decimal!r}.")
     fitted = fitted or {}
     columns = {str(name): column for name in cells if _is_text(column := _native(cells[name]))}
-    forms = {
-        name: fitted.get(name) or infer_format(column, decimal=".", dayfirst=False)
-        for name, column in columns.items()
-    }
+    forms = {name: fitted.get(name) or _guess(column) for name, column in columns.items()}
     wanted = [name for name in forms if fitted.get(name, True)]
     for kind, key, given in (("number", "decimal", decimal), ("date", "dayfirst", dayfirst)):
-        found = {n: _evidence(columns[n], kind) for n, form in forms.items() if form.kind == kind}
+        found = {n: _evidence(columns[n], form) for n, form in forms.items() if form.kind == kind}
         shared = set().union(*(proven for proven, _ in found.values()))
         for name in filter(found.__contains__, wanted):
             proven, unsure = found[name]
@@ -290,6 +313,12 @@ def _typed(cells: pd.DataFrame, forms: Mapping[str, CellFormat], notes: list[str
     for name in cells.columns:
         column = columns[name] = _native(cells[name])
         if name not in forms:
+            continue
+        if (forms[name].kind, forms[name].decimal) == ("number", ".") and (
+            values := _plain(column)
+        ) is not None:
+            whole = (np.isfinite(values) & (values == values.round()) & (abs(values) < 2**53)).all()
+            columns[name] = pd.Series(values.astype(np.int64) if whole else values, cells.index)
             continue
         parsed = parse(column, forms[name])
         whole = forms[name].kind == "number" and (parsed.dropna() % 1 == 0).all()

@@ -6,7 +6,6 @@
 __all__ = []
 
 # %% ../../nbs/data/rows.ipynb #ccc031e7
-import codecs
 import csv
 import gzip
 import io
@@ -28,11 +27,14 @@ from .cells import _NO_VALUE
 # %% ../../nbs/data/rows.ipynb #648f6710
 _Row = tuple[int, list[Any]]  # a row's number in the file, and its cells
 _MAX_LINE = 2**24
+_ENCODINGS = (  # Unicode, and what Windows saves in Europe, the Americas and East Asia
+    *("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be"),
+    *("cp1252", "cp1250", "cp1251", "cp932", "gb18030", "cp949"),
+)
 
 
 def _encoding(head: bytes, notes: list[str]) -> str:
-    era = chardet.EncodingEra.MODERN_WEB
-    found = chardet.detect(head, encoding_era=era, max_bytes=len(head) + 1)["encoding"]
+    found = chardet.detect(head, max_bytes=len(head) + 1, include_encodings=_ENCODINGS)["encoding"]
     if found is None:
         raise ValueError("it is not CSV, TSV, xlsx or Parquet. Save it as one of those.")
     if not found.lower().startswith(("utf", "ascii")):
@@ -41,8 +43,8 @@ def _encoding(head: bytes, notes: list[str]) -> str:
 
 
 def _separator(lines: Sequence[str]) -> str:
-    sample = "".join(line[:2000].rstrip("\r\n") + "\n" for line in lines)
-    sample = sample[: sample.rfind("\n", 0, 20_000) + 1]
+    sample = "".join(line[:2000].replace("\0", "").rstrip("\r\n") + "\n" for line in lines)
+    sample = sample[: sample.rfind("\n", 0, 8000) + 1]
     dialect = clevercsv.Sniffer().sniff(sample, delimiters=list(",;\t|"))
     if dialect is None:
         raise ValueError("its separator is unclear. Name it with --separator.")
@@ -51,14 +53,13 @@ def _separator(lines: Sequence[str]) -> str:
 # %% ../../nbs/data/rows.ipynb #6aa2ce13
 def _lines(file: Any, encoding: str) -> Iterator[str]:
     try:
-        codecs.lookup(encoding)
-        text = io.TextIOWrapper(file, encoding, newline="")
-        line = text.readline(_MAX_LINE).removeprefix("\ufeff")
-        while line:
-            if len(line) >= _MAX_LINE - 1:
-                raise ValueError(f"a line is over the limit of {_MAX_LINE:,} characters.")
-            yield line
-            line = text.readline(_MAX_LINE)
+        with io.TextIOWrapper(file, encoding, newline="") as text:
+            line = text.readline(_MAX_LINE).removeprefix("\ufeff")
+            while line:
+                if len(line) >= _MAX_LINE - 1:
+                    raise ValueError(f"a line is over the limit of {_MAX_LINE:,} characters.")
+                yield line
+                line = text.readline(_MAX_LINE)
     except (UnicodeError, LookupError):
         raise ValueError(
             f"it is not text in {encoding}. Name its encoding, as in --encoding cp1252."
@@ -230,13 +231,12 @@ _FOOTNOTE = re.compile(r"#|\*|```|(source|note)s?:|\(\d+ rows", re.IGNORECASE)
 
 
 def _is_units(cells: list[Any], below: Sequence[list[Any]]) -> bool:
-    words = {j for j, cell in enumerate(cells) if _has_value(cell)}
-    return (
-        bool(words)
-        and not any(map(_is_figure, cells))
-        and (len(words) > 1 or not _filled(cells[0]))
-        and words <= _figure_columns(below)
-    )
+    """Tell a row with words over the numbers and nothing over the words, or a rule of dashes."""
+    words = {j for j, cell in enumerate(cells) if _has_value(cell) and str(cell).strip("-=| ")}
+    if not words:
+        return all(not str(cell or "").strip("-=| ") for cell in cells)
+    lone = len(words) == 1 and _filled(cells[0])  # more likely a stray word
+    return not lone and not any(map(_is_figure, cells)) and words <= _figure_columns(below)
 
 
 def _footer_start(tail: Sequence[_Row]) -> int:

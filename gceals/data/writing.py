@@ -9,7 +9,6 @@ __all__ = ['atomic_path', 'write_table']
 import csv
 import datetime
 import gzip
-import io
 import math
 import os
 import re
@@ -20,6 +19,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from decimal import Decimal
 from pathlib import Path
+from types import SimpleNamespace
 from typing import Any, BinaryIO
 
 import openpyxl
@@ -99,12 +99,14 @@ def _write_text(
         return texts.tolist()
 
     for number, chunk in enumerate(chunks):
-        text = io.StringIO()
-        writer = csv.writer(text, delimiter=separator, lineterminator=os.linesep)
+        # Only with both in its line ending does the writer quote a lone "\r" or "\n" in a cell.
+        lines: list[str] = []
+        sink = SimpleNamespace(write=lines.append)
+        writer = csv.writer(sink, delimiter=separator, lineterminator="\r\n")
         if number == 0:
             writer.writerow(safe(pd.Series(chunk.columns)))
         writer.writerows(zip(*(safe(column) for _, column in chunk.items()), strict=True))
-        file.write(text.getvalue().encode())
+        file.write("".join(line[:-2] + os.linesep for line in lines).encode())
     file.flush()
     return escaped
 

@@ -1,0 +1,319 @@
+"""Files as people save them are read as the clean file is, or refused with a remedy."""
+
+import csv
+import datetime
+import gzip
+import io
+import os
+import stat
+import warnings
+import zipfile
+from decimal import Decimal
+
+import numpy as np
+import openpyxl
+import pandas as pd
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from gceals import read_table
+from gceals.data import reading, rows
+from gceals.data.columns import ClusteringWarning
+from gceals.data.encoding import TableEncoder
+from gceals.data.writing import atomic_path, write_table
+
+CLEAN = pd.DataFrame(
+    {
+        "code": [f"{n:05}" for n in (7, 123, 45, 900, 31, 62, 88, 19)],
+        "income": [1250.5, 980.0, 23400.25, np.nan, 15000.0, 720.75, 1999.0, 54000.5],
+        "share": [0.125, 0.5, 0.07, 0.33, 0.9, 0.01, 0.25, 0.6],
+        "town": ["München", "Köln", "São Paulo", "Köln", "München", "Köln", None, "München"],
+        "member": ["yes", "no", "no", "yes", "yes", "no", "yes", "no"],
+        "since": pd.date_range("2021-01-25", periods=8, freq="41D"),
+    }
+)
+TEXT = CLEAN.to_csv(index=False, lineterminator="\n")
+
+
+def read(data, **options):
+    """Return the table in some text or bytes, and its warnings as one text."""
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always", ClusteringWarning)
+        table = read_table(io.BytesIO(data.encode() if isinstance(data, str) else data), **options)
+    return table, "\n".join(str(warning.message) for warning in caught)
+
+
+def respelled(name, spell, **options):
+    column = CLEAN[name].map(spell, na_action="ignore")
+    return CLEAN.assign(**{name: column}).to_csv(index=False, **options)
+
+
+def workbook(*sheets):
+    book = openpyxl.Workbook(write_only=True)
+    for title, lines in sheets:
+        sheet = book.create_sheet(title)
+        for line in lines:
+            sheet.append([None if pd.isna(cell) else cell for cell in line])
+    book.save(file := io.BytesIO())
+    return file.getvalue()
+
+
+def german(number):
+    return f"{number:,.2f}".translate(str.maketrans(",.", ".,"))
+
+
+GRID = [list(CLEAN.columns), *CLEAN.to_numpy().tolist()]
+FORMS = {
+    "tabs": lambda: CLEAN.to_csv(index=False, sep="\t"),
+    "bars": lambda: CLEAN.to_csv(index=False, sep="|"),
+    "decimal commas": lambda: CLEAN.to_csv(index=False, sep=";", decimal=","),
+    "quoted decimal commas": lambda: CLEAN.to_csv(index=False, decimal=","),
+    "spaces after commas": lambda: TEXT.replace(",", ", "),
+    "separator line": lambda: "sep=;\n" + TEXT.replace(",", ";"),
+    "trailing separators": lambda: TEXT.replace("\n", ",\n"),
+    "Windows lines": lambda: TEXT.replace("\n", "\r\n"),
+    "old Mac lines": lambda: TEXT.replace("\n", "\r"),
+    "NUL padding": lambda: TEXT.replace("Paulo", "Paulo\0"),
+    "byte-order mark": lambda: TEXT.encode("utf-8-sig"),
+    "Windows encoding": lambda: TEXT.encode("cp1252"),
+    "UTF-16": lambda: TEXT.replace(",", "\t").encode("utf-16"),
+    "gzip": lambda: gzip.compress(TEXT.encode()),
+    "empty rows": lambda: TEXT.replace("\n00900", "\n\n,,,,,\n00900") + "\n,,,,,\n",
+    "title": lambda: "Members, by town\nExported,2024-05-01\n\n" + TEXT,
+    "group names": lambda: "Who,Money,,Details,,\n" + TEXT,
+    "units": lambda: TEXT.replace("since\n", "since\n,EUR,%,,,\n"),
+    "total and source": lambda: TEXT + "Total,97351,,,,\n\nOur own records\n",
+    "repeated header": lambda: TEXT.replace("00900", TEXT.partition("\n")[0] + "\n00900"),
+    "dollars": lambda: respelled("income", "${:,.2f}".format),
+    "euros": lambda: respelled("income", lambda x: german(x) + " €", sep=";", decimal=","),
+    "spaced thousands": lambda: respelled("income", lambda x: f"{x:,.2f}".replace(",", "\xa0")),
+    "a unit": lambda: respelled("income", "{} Rand".format),
+    "percent": lambda: respelled("share", "{:.1%}".format),
+    "stray spaces": lambda: TEXT.replace("Köln", " KÖLN ", 1).replace("town", " town "),
+    "true and false": lambda: respelled("member", {"yes": "TRUE", "no": "False"}.get),
+    "y and n": lambda: respelled("member", {"yes": "Y", "no": "n"}.get),
+    **{f"missing {x}": lambda x=x: CLEAN.to_csv(index=False, na_rep=x) for x in ("N/A", "-", "?")},
+    **{
+        f"dates {shape}": lambda shape=shape: CLEAN.to_csv(index=False, date_format=shape)
+        for shape in ("%d/%m/%Y", "%m/%d/%y", "%d.%m.%Y", "%d %b %Y", "%B %d, %Y")
+    },
+    "workbook": lambda: workbook(("data", GRID)),
+    "offset sheet": lambda: workbook(("data", [["Title"], [], *([None, *row] for row in GRID)])),
+    "second sheet": lambda: workbook(("notes", [["Exported today"]]), ("data", GRID)),
+    "Parquet": lambda: CLEAN.set_axis([9, 4, 7, 1, 30, 2, 8, 5]).to_parquet(),
+}
+
+
+@pytest.fixture(scope="module")
+def encoder():
+    return TableEncoder("none", ignore="code").fit(CLEAN)
+
+
+@pytest.mark.parametrize("form", FORMS)
+def test_every_form_reads_as_the_clean_table(form, encoder):
+    table, _ = read(FORMS[form]())
+    assert list(table.columns) == list(CLEAN.columns)
+    assert table["code"].tolist() == CLEAN["code"].tolist()
+    np.testing.assert_allclose(table[["income", "share"]], CLEAN[["income", "share"]])
+    np.testing.assert_allclose(encoder.transform(table), encoder.transform(CLEAN))
+
+
+@pytest.mark.parametrize(
+    ("form", "words"),
+    [
+        ("title", "2 lines above the table"),
+        ("units", "units (line 2"),
+        ("total and source", "line 10: 'Total"),
+        ("empty rows", "2 empty rows"),
+        ("repeated header", "1 repeated header"),
+        ("second sheet", "--sheet"),
+        ("Windows encoding", "--encoding"),
+    ],
+)
+def test_what_is_left_out_or_guessed_is_reported(form, words):
+    assert words in read(FORMS[form]())[1]
+
+
+def test_a_clean_file_gives_no_warning():
+    assert read(TEXT + "\n\n")[1] == ""
+
+
+def test_a_stray_word_is_reported_with_its_line():
+    table, notes = read("Title\n" + TEXT.replace("15000.0", "lots"))
+    assert table["income"].dtype == float
+    assert "'lots' in row 7" in notes
+
+
+@pytest.mark.parametrize(
+    ("text", "flag", "option", "first"),
+    [
+        ("a;b\n1.250;x\n2.400;y\n", "--decimal", {"decimal": ","}, 1250),
+        ("a\tb\n1,250\tx\n2,400\ty\n", "--decimal", {"decimal": ","}, 1.25),
+        ("a,b\n01/02/2024,x\n03/04/2024,y\n", "--day-first", {"dayfirst": True}, "2024-02-01"),
+    ],
+)
+def test_ambiguity_names_the_flag_that_settles_it(text, flag, option, first):
+    with pytest.raises(ValueError, match=f"column 'a'.*{flag}"):
+        read(text)
+    assert str(read(text, **option)[0]["a"][0]).startswith(str(first))
+
+
+def test_other_columns_settle_an_ambiguous_one():
+    table, _ = read("a;b;c;d\n1.250;1,5;01/02/2024;25/02/2024\n2.400;2;03/04/2024;01/01/2024\n")
+    assert table["a"][0] == 1250
+    assert table["c"][0].month == 2
+
+
+@pytest.mark.parametrize(
+    ("text", "names", "n_rows"),
+    [
+        ("5.1,3.5,a\n4.9,3.0,b\n4.7,3.2,a\n", ["column_1", "column_2", "column_3"], 3),
+        ("0,1,2\n5.1,3.5,1.4\n4.9,3.0,1.4\n", ["0", "1", "2"], 2),
+        ("country,2022,2023\nPeru,4,5\nChad,2,3\n", ["country", "2022", "2023"], 2),
+        (",x\n0,1.5\n1,2.5\n", ["column_1", "x"], 2),
+        ("x\n1.5\n2.5\n3.5\n", ["x"], 3),
+        ("a,b\nx,y\nz,y\nx,w\n", ["a", "b"], 3),
+        ("a,a,b\n1,2,3\n4,5,7\n", ["a", "a_2", "b"], 2),
+        ("a,b,c\nx,NA,NA\ny,1,2\nz,3,4\nw,5,6\n", ["a", "b", "c"], 4),
+        ("a,b,c\nx,1,2\ny,3,4\nz,5,6\nw,,\n", ["a", "b", "c"], 4),
+        ("kind,n\nTotal,1\nPart,2\nTotal,3\n", ["kind", "n"], 3),
+        ("a,b\n", ["a", "b"], 0),
+    ],
+)
+def test_headers_and_last_rows(text, names, n_rows):
+    table, _ = read(text)
+    assert (list(table.columns), len(table)) == (names, n_rows)
+
+
+def test_options_overrule_the_guesses():
+    assert read("a,b\nx,y\n", header_row=0)[0].shape == (2, 2)
+    assert list(read("a,b\nc,d\n1,2\n", header_row=2)[0].columns) == ["c", "d"]
+    assert read("a:b\n1:2\n", separator=":")[0]["b"][0] == 2
+    assert read("a,b\nŁódź,1\n".encode("cp852"), encoding="cp852")[0]["a"][0] == "Łódź"
+    book = workbook(("one", GRID), ("two", [["x"], [1], [2]]))
+    assert list(read(book, sheet="two")[0]) == list(read(book, sheet=1)[0]) == ["x"]
+
+
+def test_long_numbers_keep_their_digits():
+    assert read("a,b\n9007199254740993,1\n9007199254740995,2\n")[0]["a"][0] == "9007199254740993"
+
+
+def test_parquet_types():
+    days = [datetime.date(2024, 1, 2), None]
+    frame = pd.DataFrame({"price": [Decimal("1.250"), None], "day": days, "tags": [[1], [2, 3]]})
+    table, _ = read(frame.to_parquet())
+    assert table["price"][0] == 1.25
+    assert table["day"].dtype.kind == "M"
+    assert table["tags"].nunique() == 2
+
+
+def zipped(name, data):
+    with zipfile.ZipFile(file := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as archive:
+        archive.writestr(name, data)
+    return file.getvalue()
+
+
+@pytest.mark.parametrize(
+    ("data", "options", "words"),
+    [
+        (lambda: b"", {}, "is empty"),
+        (lambda: bytes(range(256)) * 9, {}, "not CSV"),
+        (lambda: b"\xd0\xcf\x11\xe0" + bytes(99), {}, "Save it as xlsx"),
+        (lambda: zipped("a.txt", "a"), {}, "not CSV"),
+        (lambda: FORMS["workbook"]()[:-200], {}, "damaged"),
+        (lambda: FORMS["Parquet"]()[:-20], {}, "damaged"),
+        (lambda: FORMS["gzip"]()[:-20], {}, "damaged"),
+        (FORMS["workbook"], {"sheet": "nope"}, "Its sheets are 'data'"),
+        (FORMS["Windows encoding"], {"encoding": "utf-8"}, "--encoding"),
+        (lambda: TEXT, {"encoding": "nope"}, "--encoding"),
+        (lambda: TEXT.replace("São Paulo", "São, Paulo"), {}, "line 4 has 7 cells"),
+        (lambda: TEXT.replace("São", '"São'), {}, "line 4 has an unmatched quote"),
+        (lambda: "a," * 30_000 + "a\n" + "1," * 30_000 + "1\n", {}, "limit of 25,000"),
+    ],
+)
+def test_bad_files_are_refused(data, options, words):
+    with pytest.raises(ValueError, match=words):
+        read(data(), **options)
+
+
+@pytest.mark.parametrize(
+    ("module", "limit", "form"),
+    [
+        (rows, "_MAX_EXPANDED", "gzip"),
+        (rows, "_MAX_WORKBOOK", "workbook"),
+        (rows, "_MAX_SHEET_CELLS", "workbook"),
+        (rows, "_MAX_LINE", "tabs"),
+        (reading, "_MAX_CELLS", "tabs"),
+        (reading, "_MAX_CELLS", "Parquet"),
+        (reading, "_MAX_BYTES", "Parquet"),
+    ],
+)
+def test_limits(module, limit, form, monkeypatch):
+    monkeypatch.setattr(module, limit, 40)
+    with pytest.raises(ValueError, match="over the limit"):
+        read(FORMS[form]())
+
+
+CELLS = st.text(st.sampled_from("ab01 ,;\"'\n\r\t=-.é€"), max_size=6)
+
+
+@settings(max_examples=40, deadline=None, derandomize=True)
+@given(st.lists(st.tuples(CELLS, CELLS), min_size=1, max_size=5), st.sampled_from(["csv", "tsv"]))
+def test_any_text_survives_writing_and_reading(tmp_path_factory, pairs, suffix):
+    path = tmp_path_factory.getbasetemp() / f"round.{suffix}"
+    table = pd.DataFrame([("k", *pair, "z") for pair in pairs], columns=["w", "x", "y", "z"])
+    write_table(table, path, escape_formulas=False)
+    options = {"separator": "," if suffix == "csv" else "\t", "encoding": "utf-8", "header_row": 1}
+    back, _ = read(path.read_bytes(), as_typed=True, **options)
+    assert back.to_numpy().tolist() == table.to_numpy().tolist()
+
+
+@settings(max_examples=60, deadline=None, derandomize=True)
+@given(st.lists(st.lists(CELLS, max_size=4).map(",".join), max_size=6).map("\n".join))
+def test_any_text_is_read_or_refused_in_words(text):
+    try:
+        table, _ = read(text)
+    except ValueError as error:
+        assert str(error).startswith(("Cannot read", "In column", "Column"))
+        assert "()" not in str(error)
+    else:
+        assert table.columns.is_unique
+
+
+RISKY = ["=1+1", "+cmd|x", "-2+3", "@SUM(A1)", " =A1", "\t=A1", "=\nA1"]
+HARMLESS = ["-1.5", "-1,5", "+12%", "-$40", "-", "a=b", "00123"]
+
+
+def test_formulas_are_neutralised_in_csv(tmp_path):
+    table = pd.DataFrame({"=name": RISKY + HARMLESS})
+    assert write_table(table, tmp_path / "out.csv") == len(RISKY) + 1
+    with open(tmp_path / "out.csv", newline="") as file:
+        cells = [row[0] for row in csv.reader(file)]
+    assert cells == ["'" + cell for cell in ["=name", *RISKY]] + HARMLESS
+
+
+def test_text_stays_text_in_a_workbook(tmp_path):
+    texts = [*RISKY, "#N/A", "00123", "1234567890123456", "1e5"]
+    table = pd.DataFrame({"=name": [*texts, "bell\a", "12.50"]})
+    write_table(table, tmp_path / "out.xlsx", decimal=".")
+    *cells, bell, number = openpyxl.load_workbook(tmp_path / "out.xlsx").active["A"]
+    assert [(c.value, c.data_type) for c in cells] == [(t, "s") for t in ["=name", *texts]]
+    assert bell.value.startswith("bell")
+    assert (number.value, number.number_format) == (12.5, "0.00")
+
+
+def test_a_workbook_refuses_what_it_would_cut(tmp_path):
+    with pytest.raises(ValueError, match="too long"):
+        write_table(pd.DataFrame({"a": ["x" * 40_000]}), tmp_path / "out.xlsx")
+    assert not list(tmp_path.iterdir())
+
+
+def test_replacing_a_file_keeps_its_mode_and_links(tmp_path):
+    real, link = tmp_path / "real", tmp_path / "link"
+    real.touch(0o600)
+    link.symlink_to(real)
+    with atomic_path(link) as draft:
+        draft.write_text("new")
+    assert link.is_symlink() and real.read_text() == "new"
+    assert stat.S_IMODE(os.stat(real).st_mode) == 0o600
