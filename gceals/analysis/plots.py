@@ -64,8 +64,11 @@ def draw_profiles(description: Description, ax: Axes | None = None, n_traits: in
     cells = description.comparison
     cells = cells.assign(row=cells.groupby(["column", "level"], sort=False, dropna=False).ngroup())
     cells = cells[cells["row"] < n_traits]
+    # The levels of one column go together, at the place of its strongest.
+    first = cells.groupby("column")["row"].transform("min")
+    cells = cells.assign(row=first * n_traits + cells["row"]).sort_values("row")
     names = [
-        shorten(column) + ("" if pd.isna(level) else f": {shorten(level, 20)}")
+        shorten(column) + ("" if pd.isna(level) else f": {shorten(level, 24)}")
         for column, level in cells.drop_duplicates("row")[["column", "level"]].to_numpy()
     ]
     with styled():

@@ -41,8 +41,9 @@ def printable(text: str) -> str:
 
 
 def shorten(text: Any, most: int = 32) -> str:
-    """Put text on one line of at most `most` characters, cutting from the middle."""
+    """Put text on one line of at most `most` characters: cut a last bracket, then the middle."""
     line = " ".join(printable(str(text)).split())
+    line = line.partition(" (")[0] if len(line) > most and line.endswith(")") else line
     return line if len(line) <= most else f"{line[: most - most // 3 - 3]}...{line[-(most // 3) :]}"
 
 
@@ -80,17 +81,17 @@ def _evidence(trait: Any, column: Column, inside: np.ndarray) -> str:
     """Give the figures behind a trait, in the column's own units."""
     if trait.kind in ("common", "rare"):
         here, elsewhere = percent(trait.inside), percent(trait.outside)
-        return f"{_level(trait, column)} in {here} of rows, against {elsewhere} elsewhere"
+        level, shares = _level(trait, column), f"in {here} of rows, against {elsewhere} elsewhere"
+        return shares if trait.kind == "common" and shorten(level) == level else f"{level} {shares}"
     low, median, high, other = map(
         column.show, (trait.low, trait.inside, trait.high, trait.outside)
     )
     if trait.kind == "extreme":
         return f"a quarter at {low} or less, and a quarter at {high} or more"
-    typical = f"typically {median}" + f" (middle half {low} to {high})" * (low != high)
     if trait.kind == "mid-range":
-        return typical
+        return f"typically {median}" + f", and half are from {low} to {high}" * (low != high)
     if median != other:
-        return f"{typical}, against {other} elsewhere"
+        return f"typically {median}, against {other} elsewhere"
     # In a column that is mostly one value, the medians agree and the means tell the story.
     finer = replace(column, decimals=column.decimals + 2 * (not column.is_date))
     here, elsewhere = (finer.show(np.nanmean(column.values[rows])) for rows in (inside, ~inside))
