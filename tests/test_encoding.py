@@ -98,6 +98,17 @@ def test_yeo_johnson_matches_scipy(z, power):
     np.testing.assert_allclose(ours, yeojohnson(z[:, 0], power), rtol=1e-6, atol=1e-9)
 
 
+def test_masked_cells_are_missing():
+    cells = np.ma.masked_equal([[1.5, 2], [-999, 3], [2.5, 7]], -999)
+    assert TableEncoder().fit(cells).n_missing_ == {"x0": 1, "x1": 0}
+
+
+@pytest.mark.parametrize(("thing", "remedy"), [("a.csv", "read_table"), ({"a": [1]}, "DataFrame")])
+def test_what_is_not_yet_a_table_gets_a_remedy(thing, remedy):
+    with pytest.raises(ValueError, match=f"through .*{remedy}"):
+        TableEncoder().fit(thing)
+
+
 def test_too_many_columns_are_refused_at_once():
     with pytest.raises(ValueError, match="transpose"):
         TableEncoder().fit(np.zeros((2, MAX_COLUMNS + 1)))

@@ -95,7 +95,7 @@ def costs(data: Encoded, clusters: Clusters, multipliers: np.ndarray) -> np.ndar
 # %% ../../nbs/baselines/prototypes.ipynb #29c211a7
 def seed_rows(data: Encoded, n_clusters: int, rng: np.random.Generator) -> np.ndarray:
     """Draw one row to start each cluster."""
-    seeds, nearest = [rng.integers(len(data))], np.full(len(data), np.inf)
+    seeds, nearest = [int(rng.integers(len(data)))], np.full(len(data), np.inf)
     for _ in range(n_clusters - 1):
         cost = cdist(data.numeric[seeds[-1:]], data.numeric, "sqeuclidean")[0]
         nearest = np.minimum(nearest, cost + (data.codes != data.codes[seeds[-1]]).sum(axis=1))

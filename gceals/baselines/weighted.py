@@ -75,7 +75,8 @@ class WKM(PrototypeClusterer):
                 f"beta must be a number above 1, or 0 or below, not {beta!r}. In between, the "
                 "weights would reward noisy columns."
             )
-        self.epsilon_ = max(0.01 * self.whole_.dispersions()[0, self.varies_].mean(), 1e-300)
+        typical = self.whole_.dispersions()[0, self.varies_].mean()
+        self.epsilon_: float = max(0.01 * typical, 1e-300)
 
     def _dispersions(self, clusters: Clusters) -> np.ndarray:
         return clusters.dispersions().sum(axis=0) + self.epsilon_

@@ -8,9 +8,10 @@ __all__ = ['ClusteringWarning', 'Column']
 # %% ../../nbs/data/columns.ipynb #023b1fc7
 import re
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from numbers import Integral
+from os import PathLike
 from typing import Any
 
 import numpy as np
@@ -40,8 +41,16 @@ MAX_LEVELS = 100_000
 
 def as_frame(X: Any) -> pd.DataFrame:
     """Return a DataFrame or array as a DataFrame with distinct text names, without copying it."""
+    if isinstance(X, str | PathLike | Mapping):
+        remedy = "pd.DataFrame" if isinstance(X, Mapping) else "gceals.read_table"
+        raise ValueError(
+            f"Expected a DataFrame or an array, not a {type(X).__name__}. "
+            f"Pass it through {remedy} first."
+        )
     if isinstance(X, pd.DataFrame):
         frame = X
+    elif np.ma.isMaskedArray(X):
+        frame = pd.DataFrame(X).add_prefix("x")
     elif hasattr(X, "to_pandas"):  # Polars and Arrow
         frame = X.to_pandas()
     else:
@@ -86,7 +95,8 @@ def select(chosen: Any, names: list[str], argument: str) -> set[str]:
     if chosen is None:
         return set()
     selected = set()
-    for label in [chosen] if isinstance(chosen, str | Integral) else chosen:
+    labels: Any = [chosen] if isinstance(chosen, str | Integral) else chosen
+    for label in labels:
         if found := match_names([str(label)], names):
             selected.add(found[str(label)])
         elif np.issubdtype(type(label), np.integer) and -len(names) <= label < len(names):
@@ -106,7 +116,7 @@ def _native(column: pd.Series) -> pd.Series:
         return column.dt.to_timestamp()
     if column.dtype.kind == "c":
         raise ValueError(f"Complex data not supported: split column {column.name!r} in two.")
-    return column / pd.Timedelta(days=1) if column.dtype.kind == "m" else column
+    return column.dt.total_seconds() / 86_400 if column.dtype.kind == "m" else column
 
 
 def _is_binary(values: np.ndarray) -> bool:
@@ -129,10 +139,10 @@ def read_column(column: pd.Series, form: CellFormat) -> pd.Series:
     parsed = parse(column, form)
     # The square of a number beyond 1e150 is too near the largest float to be summed.
     if form.kind == "number" and (huge := np.abs(parsed.to_numpy()) > 1e150).any():
-        row, value = column.index[huge.argmax()], parsed.iloc[huge.argmax()]
+        row, value = next(iter(parsed[huge].items()))
         raise ValueError(
             f"Column {column.name!r} has an infinite or enormous value "
-            f"({value:g}) in row {row + 1 if isinstance(row, Integral) else row}. "
+            f"({value:g}) in row {row + 1 if isinstance(row, int) else row}. "
             "Replace it with a number or an empty cell, or ignore the column."
         )
     return parsed

@@ -339,7 +339,7 @@ class TableEncoder(TransformerMixin, BaseEstimator):
             name: int(pd.isna(values.array).sum()) for name, values in parsed.items()
         }
         self.n_features_in_ = len(names)
-        vars(self).pop("feature_names_in_", None)
+        self.__dict__.pop("feature_names_in_", None)
         if hasattr(X, "columns"):
             self.feature_names_in_ = np.array(names, dtype=object)
         self.scale_ = fit_scale(
