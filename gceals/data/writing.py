@@ -72,8 +72,9 @@ def _text(value: Any) -> str:
 def _texts(column: pd.Series) -> pd.Series:
     if isinstance(column.dtype, pd.StringDtype):
         return column.fillna("")
-    if column.dtype in ("float32", "float32[pyarrow]"):  # as a double, 0.1 would be 0.10000000149
-        return pa.array(column).cast(pa.string()).fill_null("").to_pandas().set_axis(column.index)
+    if column.dtype.kind == "f":  # at their own precision: as a double, 0.1f is 0.10000000149
+        numbers = pa.array(column).to_numpy(zero_copy_only=False)
+        return pd.Series(numbers.astype(str), column.index, "string[pyarrow]").replace("nan", "")
     return pd.Series(map(_text, column.tolist()), index=column.index, dtype="string[pyarrow]")
 
 
