@@ -16,6 +16,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy.sparse import issparse
 from sklearn.utils import check_array
 
 from .cells import CellFormat, infer_format, level_format, parse
@@ -41,7 +42,7 @@ MAX_LEVELS = 100_000
 
 def as_frame(X: Any) -> pd.DataFrame:
     """Return a DataFrame or array as a DataFrame with distinct text names, without copying it."""
-    if isinstance(X, str | PathLike | Mapping):
+    if isinstance(X, str | PathLike | Mapping) and not issparse(X):  # a DOK matrix is a dict
         remedy = "pd.DataFrame" if isinstance(X, Mapping) else "gceals.read_table"
         raise ValueError(
             f"Expected a DataFrame or an array, not a {type(X).__name__}. "
