@@ -11,6 +11,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import product
 
 import numpy as np
 import pandas as pd
@@ -30,11 +31,12 @@ from gceals.experiments.protocols import (
 )
 from .runner import Cell
 from .settings import Section, Settings
-from ..models.literal import paper_target
+from ..models.literal import cluster_membership, log_assignments, paper_target
 from ..models.networks import ConvAutoencoder, DenseAutoencoder
 from ..models.neural import resolve_device
 from ..models.objective import GaussianEmbedding
 from ..models.trainer import Fit, Objective, Phase, train
+from ..theory.metrics import matched_accuracy
 
 # %% ../../nbs/experiments/gceals_paper.ipynb #c83b124b
 @dataclass(frozen=True)
@@ -253,16 +255,30 @@ def _shape(dataset: str) -> pd.DataFrame:
     return pd.DataFrame([shape])
 
 
+def _targets(dataset: str, n_folds: int, seed: int) -> pd.DataFrame:
+    """Score a clusterer's own labels on the training rows, and the P that Eq. 5-7 make of them."""
+    folds, scores = paper_folds(dataset, n_folds, seed), []
+    for (fold, rows), clusterer in product(enumerate(folds.training), ["gmm", "kmeans"]):
+        own = cluster_membership(folds.X[rows], clusterer, folds.n_classes, seed)
+        log_p = log_assignments(torch.from_numpy(folds.X[rows]), own)
+        for labels, shares in ("its own", own), ("those of P", log_p):
+            acc = matched_accuracy(folds.y[rows], shares.argmax(1).numpy())
+            scores.append({"clusterer": clusterer, "labels": labels, "fold": fold, "acc": acc})
+    return pd.DataFrame(scores)
+
+
 def _run(method: partial, dataset: str, n_folds: int, seed: int) -> pd.DataFrame:
     return method(paper_folds(dataset, n_folds, seed), seed)
 
 
 def cells(settings: Settings) -> list[Cell]:
-    """List the cells of `gceals_table1`, 2, 3, 5 and 6, and of `gceals_kernels`."""
+    """List the cells of `gceals_table1`, 2, 3, 5 and 6, `gceals_kernels` and `gceals_targets`."""
     section, listed = settings["gceals"], []
     n_folds, seed = section.integer("folds"), section.integer("seed")
     for dataset in section.words("datasets"):
         listed.append(Cell("gceals_table1", {"dataset": dataset}, partial(_shape, dataset)))
+        targets = partial(_targets, dataset, n_folds, seed)
+        listed.append(Cell("gceals_targets", {"dataset": dataset}, targets))
         for method, (tables, function) in _methods(section, dataset).items():
             names = tuple(f"gceals_{table}" for table in tables.split())
             run = partial(_run, function, dataset, n_folds, seed)
