@@ -149,9 +149,10 @@ def test_a_printed_rule_has_its_printed_scores(rows, cut):
     table = pd.DataFrame(rows, columns=["x", "c"])
     inside = ((table["x"] < cut) ^ (table["c"] == "p")).to_numpy()
     for rule, precision, recall in find_rules([as_column(*item) for item in table.items()], inside):
-        code = (
-            rule.replace("is below", "<").replace("is at least", ">=").replace("is missing", "!= x")
-        )
+        code = re.sub("and (?=below|at least)", "and x is ", rule)
+        code = code.replace("and not", "and c is not")
+        for words, test in [("is below", "<"), ("is at least", ">="), ("is missing", "!= x")]:
+            code = code.replace(words, test)
         code = re.sub(r"is (\w)\b", r"== '\1'", re.sub(r"is not (\w)", r"!= '\1'", code))
         covered = table.eval(code).to_numpy()
         assert (precision, recall) == (inside[covered].mean(), covered[inside].mean())

@@ -39,6 +39,7 @@ _CLASSES = {name: f"gceals:{name}" for name in _ESTIMATORS.split()} | {
     "Clusters": "gceals.baselines.prototypes:Clusters",
     "Layout": "gceals.models.mixture_columns:Layout",
     "Components": "gceals.models.mixture:Components",
+    "Kernel": "gceals.theory.graphs:Kernel",
     "Projection": "gceals.theory.lpp:Projection",
     "CrossNetworks": "gceals.models.cross_networks:CrossNetworks",
     "Trained": "gceals.models.trainer:Trained",

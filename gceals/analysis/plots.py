@@ -82,8 +82,8 @@ def draw_profiles(description: Description, ax: Axes | None = None, n_traits: in
         width = values.shape[1] * max(map(len, values.to_numpy().ravel()))
         sns.heatmap(
             effects,
-            annot=values.to_numpy() if width <= 90 else False,
-            annot_kws={"size": 10 if width <= 45 else 7},
+            annot=values.to_numpy() if width <= 60 else False,
+            annot_kws={"size": 10 if width <= 40 else 7},
             fmt="",
             vmin=-1,
             vmax=1,

@@ -42,6 +42,15 @@ class Condition:
         words |= {"<": "is before", ">=": "is on or after"} if self.column.is_date else {}
         return f"{self.column.name} {words[self.test]} {self.column.show(self.value)}"
 
+# %% ../../nbs/analysis/rules.ipynb #ef404dfd
+def _sentence(rule: list[Condition]) -> str:
+    """Join conditions, naming each column once: "age is at least 30 and below 40"."""
+    parts = []
+    for name in dict.fromkeys(condition.column.name for condition in rule):
+        own = sorted((c for c in rule if c.column.name == name), key=lambda c: c.test != ">=")
+        parts += [str(own[0]), *(str(c).removeprefix(f"{name} is ") for c in own[1:])]
+    return " and ".join(parts)
+
 # %% ../../nbs/analysis/rules.ipynb #e687314f
 def roundest(low: float, high: float) -> float:
     """Return the whole number in (low, high] that ends in most zeros, nearest to the middle."""
@@ -100,7 +109,6 @@ def find_rules(columns: list[Column], inside: np.ndarray) -> list[tuple[str, flo
         if not rule or (inside & newly).sum() < enough:
             break
         covered = np.all([condition.holds() for condition in rule], axis=0)
-        text = " and ".join(map(str, rule))
-        rules.append((text, inside[covered].mean(), covered[inside].mean()))
+        rules.append((_sentence(rule), inside[covered].mean(), covered[inside].mean()))
         left &= ~covered
     return rules
