@@ -110,12 +110,14 @@ def softmax_loss(logits: Tensor, dummies: Tensor, groups: tuple[int, ...]) -> Te
 
 # %% ../../nbs/models/cross_networks.ipynb #e117a318
 def locality_penalty(Y: Tensor, S: Tensor, centre: bool = True) -> Tensor:
-    """Return each coordinate's penalty over its constraint: (..., L, n) to (..., L)."""
+    """Return the mean penalty of whitened coordinates, (..., L, n). A dead one counts as 1."""
     degrees = S.sum(-2, keepdim=True)
     if centre:
         Y = Y - (Y * degrees).sum(-1, keepdim=True) / S.sum((-2, -1), keepdim=True).clamp_min(1e-12)
-    spread = (Y * Y * degrees).sum(-1)
-    return (spread - (Y @ S * Y).sum(-1)) / spread.clamp_min(1e-12)
+    spread = (Y * degrees) @ Y.mT
+    ridge = torch.diag_embed(1e-4 * spread.diagonal(0, -2, -1) + 1e-12)
+    correlations = torch.linalg.solve_ex(spread + ridge, Y @ S @ Y.mT).result
+    return 1 - correlations.diagonal(0, -2, -1).mean(-1)
 
 # %% ../../nbs/models/cross_networks.ipynb #d2210b92
 _SOLVE_ROWS = 2048
@@ -190,7 +192,7 @@ class CrossObjective(Objective):
         loss = self.alpha * terms["cross_entropy"] + (1 - self.alpha) * terms["squared_error"]
         if self.beta:
             S = self.kernel.matrix(rows.table)
-            terms["locality"] = locality_penalty(self._vectors @ Z, S, self.centre).mean(-1)
+            terms["locality"] = locality_penalty(self._vectors @ Z, S, self.centre)
             loss = loss + self.beta * terms["locality"]
         return {"loss": loss, **terms}
 

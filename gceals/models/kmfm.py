@@ -110,6 +110,8 @@ class KMFM(NeuralClusterer):
 
     Attributes
     ----------
+    kernel_ : Kernel
+        The kernel, with its automatic settings filled in.
     projection_ : Projection
         The map from codes to coordinates, and its eigenvalues η.
     centres_ : ndarray
@@ -186,12 +188,12 @@ class KMFM(NeuralClusterer):
         _check_own_settings(self.get_params())
         _require_both_types(data)
         X = self._inputs(data)
-        kernel = self._kernel(X, n_clusters)
+        self.kernel_ = self._kernel(X, n_clusters)
         wanted = self.n_components or max(10, n_clusters)
-        self._train_networks(data, rng.permutation(X), kernel, wanted, rng)
+        self._train_networks(data, rng.permutation(X), wanted, rng)
 
         codes = self.trained_.encode(X)
-        lpp = fit_lpp(codes, partial(kernel.moments, X), centre=self.centre).leading(wanted)
+        lpp = fit_lpp(codes, partial(self.kernel_.moments, X), centre=self.centre).leading(wanted)
         if self.n_components and len(lpp.eigenvalues) < wanted:
             self._warn(
                 f"n_components is {wanted}, but the codes have rank {len(lpp.eigenvalues)}, so "
@@ -213,7 +215,7 @@ class KMFM(NeuralClusterer):
         return replace(asked, n_neighbors=min(asked.n_neighbors, room))
 
     def _train_networks(
-        self, data: Encoded, X: np.ndarray, kernel: Kernel, wanted: int, rng: np.random.Generator
+        self, data: Encoded, X: np.ndarray, wanted: int, rng: np.random.Generator
     ) -> None:
         held = min(1024, max(2, round(self.validation_fraction * len(X))))
         held_out, training = (X, X) if len(X) < 20 else (X[:held], X[held:])
@@ -224,7 +226,7 @@ class KMFM(NeuralClusterer):
             Rows.stack([held_out], device=resolve_device(self.device)),
             self.alpha,
             self.beta,
-            kernel,
+            self.kernel_,
             wanted,
             self.centre,
             per_column=self.softmax == "column",

@@ -118,7 +118,7 @@ class Kernel:
         """Return a polynomial or RBF kernel's moments from blocks of `size` rows and columns."""
         if self.name == "knn":
             raise ValueError("A nearest-neighbour graph cannot be built in blocks. Use `moments`.")
-        rows = torch.tensor(X, dtype=torch.float64).split(size)
+        rows = torch.from_numpy(np.array(X, dtype=np.float64)).split(size)
         sides = torch.from_numpy(np.c_[np.ones(len(X)), codes]).split(size)
         product = np.concatenate(
             [sum(self._block(a, b) @ w for b, w in zip(rows, sides, strict=True)) for a in rows]
