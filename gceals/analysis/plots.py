@@ -129,7 +129,7 @@ def plot_k_evidence(model: TableClusterer, ax: Axes | None = None) -> Axes:
 def plot_history(model: TableClusterer, ax: Axes | None = None) -> Axes:
     """Draw the loss, and each of its terms, against the epoch."""
     require_fitted(model)
-    curves = model.history_.set_index("epoch").select_dtypes("floating").dropna(axis=1, how="all")
+    curves = model.history_.set_index("epoch").select_dtypes(float).dropna(axis=1, how="all")
     if curves.empty:
         raise ValueError(f"This {type(model).__name__} recorded no epochs, so there is no curve.")
     with styled():

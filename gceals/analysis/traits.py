@@ -45,6 +45,8 @@ class Column:
         if self.is_date:
             moment = np.datetime64(round(value * 86_400), "s")
             return np.datetime_as_string(moment, "s" if self.decimals else "D").replace("T", " ")
+        if self.decimals > 9 or abs(value) >= 1e15:
+            return f"{value:.12g}"
         text = f"{value + 0.0:{',' if abs(value) >= 10_000 else ''}.{max(self.decimals, 0)}f}"
         text = text.rstrip("0").rstrip(".") if "." in text else text
         return "0" if text == "-0" else text
@@ -63,7 +65,7 @@ def as_column(name: Any, cells: pd.Series) -> Column:
         return Column(name, np.where(codes < 0, np.nan, codes), list(levels))
     known = values[np.isfinite(values)]
     spread = np.ptp(np.quantile(known, [0.1, 0.9])) or np.ptp(known) if len(known) else 0
-    decimals = 2 - int(np.floor(np.log10(spread or 100)))
+    decimals = 2 - int(np.floor(np.log10(max(spread or 100, 1e-100))))
     if (is_date and spread > 30) or (known % 1 == 0).all():
         decimals = min(decimals, 0)
     return Column(name, values, None, is_date, max(decimals, 0) if is_date else decimals)
@@ -133,5 +135,5 @@ def contrasts(columns: list[Column], labels: np.ndarray, n_clusters: int) -> pd.
     names = "cluster column level kind effect shift inside outside low high n_inside n_outside"
     table = pd.DataFrame(rows, columns=names.split()).astype({"level": float, "effect": float})
     n_comparisons = max(len(table) + table["level"].isna().sum(), 1)
-    sizes = table[["n_inside", "n_outside"]].to_numpy(float).T
-    return table.assign(clear=table["effect"].abs() >= clear_effect(*sizes, n_comparisons))
+    m, rest = table[["n_inside", "n_outside"]].to_numpy(float).T
+    return table.assign(clear=table["effect"].abs() >= clear_effect(m, rest, n_comparisons))
