@@ -83,6 +83,11 @@ class Layout:
         return Blocks(x, missing, levels)
 
 
+def often_missing(data: Encoded) -> np.ndarray:
+    """Tell which numeric columns have enough gaps for the gaps to say something."""
+    return data.missing.mean(axis=0) > 0.02
+
+
 def fit_layout(data: Encoded) -> Layout:
     """Decide how to treat each numeric column."""
     centre, spread = data.numeric.mean(axis=0), data.numeric.std(axis=0)
@@ -102,5 +107,4 @@ def fit_layout(data: Encoded) -> Layout:
     if len(floor) > (width := min(64, max(5, len(z) // 5))):
         axes = principal_axes(z[:, continuous], width)
         floor = floor @ axes**2
-    flagged = data.missing.mean(axis=0) > 0.02
-    return Layout(centre, spread, continuous, flagged, steps, axes, floor)
+    return Layout(centre, spread, continuous, often_missing(data), steps, axes, floor)
