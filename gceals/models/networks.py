@@ -111,13 +111,36 @@ def squared_length(vectors: Tensor) -> Tensor:
 State = dict[str, Tensor]
 
 
+class _LinearError(torch.autograd.Function):
+    @staticmethod
+    def forward(
+        context: Any, E: Tensor, b: Tensor, D: Tensor, c: Tensor, mean: Tensor, C: Tensor
+    ) -> Tensor:
+        Dt = D.mT.contiguous()
+        EC, DtC = ((W.flatten(1, 2) @ C[:, 0]).view_as(E) for W in (E, Dt))
+        code = affine(E, b, mean)
+        shift = (Dt * code).sum(-2, keepdim=True) + (c - mean).mT
+        to_b = (Dt * shift).sum(-1, keepdim=True)
+        to_E = (Dt @ Dt.mT) @ EC - DtC
+        to_Dt = (EC @ E.mT) @ Dt - EC
+        spread = (Dt * (to_Dt - EC)).sum((-2, -1))
+        context.halves = (
+            to_E.addcmul_(to_b, mean.mT),
+            to_b,
+            to_Dt.addcmul_(code, shift).mT,
+            shift.mT,
+        )
+        return C.diagonal(0, -2, -1).sum(-1) + spread + (shift * shift).sum((-2, -1))
+
+    @staticmethod
+    def backward(context: Any, gradient: Tensor) -> tuple:  # type: ignore[override]
+        twice = 2 * gradient[..., None, None]
+        return *(twice * half for half in context.halves), None, None
+
+
 def _linear_error(state: State, mean: Tensor, covariance: Tensor) -> Tensor:
-    E, D = state["encoder.0.weight"], state["decoder.0.weight"]
-    EC = (E.flatten(1, 2) @ covariance[:, 0]).view_as(E)
-    code = (E * mean.mT).sum(-1, keepdim=True) + state["encoder.0.bias"]
-    shift = (D * code.mT).sum(-1) + (state["decoder.0.bias"] - mean).squeeze(-1)
-    spread = (EC * (D.mT @ D @ E - 2 * D.mT)).sum((-2, -1))
-    return covariance.diagonal(0, -2, -1).sum(-1) + spread + (shift * shift).sum(-1)
+    names = "encoder.0.weight", "encoder.0.bias", "decoder.0.weight", "decoder.0.bias"
+    return _LinearError.apply(*(state[name] for name in names), mean, covariance)
 
 # %% ../../nbs/models/networks.ipynb #977809fa
 @dataclass(frozen=True)
