@@ -10,7 +10,7 @@ import pytest
 from estimators import NAMES, brief, make, planted
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from sklearn.cluster import KMeans
+from sklearn.cluster import AgglomerativeClustering, KMeans
 
 import gceals
 from gceals.analysis import plots
@@ -201,6 +201,12 @@ def test_refits_keep_the_roles_of_the_columns(monkeypatch):
     gceals.stability(model, table, 1)
     assert seen[0].encoder_.numeric_names_ == ["x0", "x1", "x2", "x3"]
     assert seen[0].encoder_.categorical_names_ == ["c0", "c1", "zone"]
+
+
+def test_a_target_that_finds_its_own_number_of_clusters_is_resampled():
+    target = AgglomerativeClustering(None, distance_threshold=10)
+    model = brief("GCEALS", "auto", target=target).fit(TABLE)
+    assert set(gceals.stability(model, TABLE, 1)["verdict"]) == {"stable"}
 
 
 def test_the_number_of_resamples_is_checked(model):

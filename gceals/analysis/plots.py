@@ -135,6 +135,7 @@ def plot_history(model: TableClusterer, ax: Axes | None = None) -> Axes:
     with styled():
         ax = _axes(ax, 3.2)
         sns.lineplot(curves, estimator=None, markers=len(curves) < 15, ax=ax)
+        sns.move_legend(ax, "center left", bbox_to_anchor=(1, 0.5), frameon=False)
         values = curves.to_numpy()
         if 0 < 30 * np.nanmin(values) < np.nanmax(values):
             ax.set_yscale("log")

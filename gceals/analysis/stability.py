@@ -40,8 +40,10 @@ def _draw(labels: np.ndarray, share: float, rng: np.random.Generator) -> np.ndar
 
 
 def _refit(model: TableClusterer, rows: pd.DataFrame, n_clusters: int, seed: int) -> TableClusterer:
-    twin = clone(model).set_params(n_clusters=n_clusters, random_state=seed, ignore=None)
-    twin.set_params(categorical=list(rows.select_dtypes("category")))
+    categorical = list(rows.select_dtypes("category"))
+    twin = clone(model).set_params(random_state=seed, categorical=categorical, ignore=None)
+    if model.n_clusters != "auto" or model.k_evidence_ is not None:  # or else its target decides
+        twin.set_params(n_clusters=n_clusters)
     if "verbose" in twin.get_params():
         twin.set_params(verbose=False)
     with warnings.catch_warnings(action="ignore", category=ClusteringWarning):
