@@ -73,6 +73,17 @@ def test_traits_are_ranked_and_in_the_original_units(model):
         )
 
 
+def test_a_name_does_not_say_one_thing_twice():
+    rng = np.random.default_rng(0)
+    group = np.repeat([0, 1, 2], [60, 50, 200])
+    size = 10.0 * (group < 2) + rng.normal(size=310)
+    plan = np.where(group == 0, "shop", "web")
+    plan[-80:] = "shop"
+    table = pd.DataFrame({"height": size, "weight": 2 * size, "plan": plan})
+    names = gceals.describe(make("WKM", 4).fit(table), table).clusters["name"]
+    assert all("plan" in name and ("height" in name) != ("weight" in name) for name in names)
+
+
 def test_dates_missing_cells_and_mostly_zero_columns_get_words():
     new = np.arange(200) >= 120
     rng = np.random.default_rng(0)

@@ -79,11 +79,13 @@ def draw_profiles(description: Description, ax: Axes | None = None, n_traits: in
             return ax
         effects = cells.pivot(index="row", columns="cluster", values="effect").astype(float)
         values = cells.pivot(index="row", columns="cluster", values="value").fillna("")
-        width = values.shape[1] * max(map(len, values.to_numpy().ravel()))
+        values = values.replace(r"^(\d{4}-)(\d\d-\d\d).*", r"\1\n\2", regex=True)  # fold a date
+        widths = values.shape[1] * values.map(lambda text: len(text.split("\n")[-1])).max(axis=1)
+        values.loc[widths > 60] = ""
         sns.heatmap(
             effects,
-            annot=values.to_numpy() if width <= 60 else False,
-            annot_kws={"size": 10 if width <= 40 else 7},
+            annot=values.to_numpy(),
+            annot_kws={"size": 10 if widths.max() <= 40 else 7.5, "linespacing": 1},
             fmt="",
             vmin=-1,
             vmax=1,

@@ -97,6 +97,28 @@ def _evidence(trait: Any, column: Column, inside: np.ndarray) -> str:
     here, elsewhere = (finer.show(np.nanmean(column.values[rows])) for rows in (inside, ~inside))
     return f"{here} on average, against {elsewhere} elsewhere"
 
+# %% ../../nbs/analysis/profiles.ipynb #2ebd844d
+def _has(trait: Any, column: Column, inside: np.ndarray) -> np.ndarray:
+    """Tell which rows have a trait. A number's bar lets nine tenths of `inside` pass."""
+    x = column.values
+    if trait.kind in ("common", "rare"):
+        return (np.isnan(x) if trait.level < 0 else x == trait.level) == (trait.kind == "common")
+    if trait.kind == "extreme":
+        return (x <= trait.low) | (x >= trait.high)
+    low, high = np.nanquantile(x[inside], [0.1, 0.9])
+    return ((x >= low) | (trait.kind == "low")) & ((x <= high) | (trait.kind == "high"))
+
+
+def _name_parts(traits: pd.DataFrame, columns: list[Column], inside: np.ndarray) -> list[str]:
+    """Return one cluster's strongest phrases, in the order in which its name would use them."""
+    records = traits.head(8).to_records()
+    phrases = [_phrase(trait, columns[trait.column]) for trait in records]
+    has = [_has(trait, columns[trait.column], inside) for trait in records]
+    if len(has) > 2 and (alike := has[0] & ~inside).sum() >= 0.1 * inside.sum():
+        gains = [min(rows[inside].mean(), 0.9) - rows[alike].mean() for rows in has[1:]]
+        phrases.insert(1, phrases.pop(1 + int(np.argmax(gains))))
+    return phrases
+
 # %% ../../nbs/analysis/profiles.ipynb #1a2f9c0c
 def _names(phrases: list[list[str]]) -> list[str]:
     names = []
@@ -219,7 +241,8 @@ def describe(model: TableClusterer, table: Any, *, n_typical: int = 3) -> Descri
         worded.append((trait.cluster, column.name, *words, trait.effect))
     traits = pd.DataFrame(worded, columns=["cluster", "column", "trait", "detail", "effect"])
 
-    names = _names([list(traits["trait"][traits["cluster"] == k]) for k in range(len(sizes))])
+    by_cluster = [strongest[strongest["cluster"] == k] for k in range(len(sizes))]
+    names = _names([_name_parts(own, columns, labels == k) for k, own in enumerate(by_cluster)])
     clusters = pd.DataFrame({"name": names, "size": sizes, "share": sizes / sizes.sum()})
     order = np.lexsort((_oddness(columns, labels), labels))
     chosen = pd.Series(order).groupby(labels[order]).head(n_typical).to_numpy()
