@@ -5,7 +5,6 @@ import re
 from urllib.parse import unquote, urldefrag, urlsplit
 
 import pytest
-from bs4 import BeautifulSoup
 
 from setup_cell import ROOT, chapters, repository_url
 
@@ -27,7 +26,7 @@ FAULTS = {
 
 @functools.cache
 def _anchors(path):
-    return {tag["id"] for tag in BeautifulSoup(path.read_bytes(), "html.parser").select("[id]")}
+    return set(re.findall(r' id="([^"]*)"', path.read_text(encoding="utf-8")))
 
 
 def _is_broken(url):
@@ -48,6 +47,9 @@ def _answer(route):
 def tab(browser):
     tab = browser.new_page(viewport={"width": 1400, "height": 1000})
     tab.route(re.compile("^https?:"), _answer)
+    # The icons and the search index are most of a page's loading time.
+    tab.route(re.compile(r"/(fontawesome|searchindex)\.js"), lambda route: route.abort())
+    tab.set_default_timeout(120_000)
     return tab
 
 
