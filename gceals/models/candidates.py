@@ -71,7 +71,7 @@ def neighbour_graph(views: list[np.ndarray]) -> sparse.csr_array:
         for first in range(0, n, 256):
             distances = lengths - view[first : first + 256] @ view.T  # up to a constant in each row
             np.fill_diagonal(distances[:, first:], np.inf)
-            nearest.append(distances.argpartition(k - 1, axis=1)[:, :k])
+            nearest.append(distances.argpartition(k - 1, axis=1)[:, :k].copy())
     rows, columns = np.tile(np.arange(n).repeat(k), len(views)), np.concatenate(nearest).ravel()
     directed = sparse.csr_array((np.ones(len(rows), np.float32), (rows, columns)), (n, n))
     return directed + directed.T
