@@ -108,8 +108,9 @@ def test_labels_come_from_the_start_that_was_kept(name):
 @pytest.mark.parametrize("method", NEURAL)
 def test_more_epochs_do_not_wander(method):
     table, groups = planted(sizes=(100, 100), gap=2.5)
-    short, long = (make(method, 2, max_epochs=epochs).fit(table) for epochs in (20, 500))
+    short, long = (make(method, 2, max_epochs=epochs).fit(table) for epochs in (20, 2000))
     assert ari(groups, long.labels_) > ari(groups, short.labels_) - 0.1
+    assert len(long.history_) < 2000, "the stopping rule never fired"
 
 
 @pytest.mark.parametrize("method", CHOOSE_K)

@@ -88,6 +88,15 @@ def test_files_are_labelled_partition_by_partition(troubled, new_rows, tmp_path)
     np.testing.assert_array_equal(labelled["cluster"], model.predict(kept))
 
 
+def test_labels_can_be_added_inside_partitions(client, new_rows, tmp_path):
+    """The tutorial's recipe, where Dask reads only the columns that a later step needs."""
+    model, rows = brief("WKM", 3).fit(planted()[0]), new_rows.set_axis(new_rows.index // 10)
+    dd.from_pandas(rows, npartitions=4, sort=False).to_parquet(tmp_path)
+    frame = dd.read_parquet(tmp_path).map_partitions(lambda part: part.assign(**model.assign(part)))
+    means = client.compute(frame.groupby("cluster")["x1"].mean()).result().sort_index()
+    np.testing.assert_allclose(means, rows["x1"].groupby(model.predict(rows)).mean())
+
+
 def test_mistakes_are_reported_before_any_work(new_rows):
     model, frame = brief("WKM", 3), dd.from_pandas(new_rows, npartitions=2)
     with pytest.raises(ValueError, match=r"in memory.*sample"):
