@@ -45,4 +45,6 @@ sphinx:
       navbar_persistent: []
     napoleon_google_docstring: false
     napoleon_use_ivar: true
+    nb_code_prompt_hide: Code
+    nb_code_prompt_show: Code
     nb_render_markdown_format: myst
