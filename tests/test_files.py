@@ -218,6 +218,7 @@ def zipped(name, data):
     ("data", "options", "words"),
     [
         (lambda: b"", {}, "is empty"),
+        (lambda: "x\n1,5\n2,25\n3,1\n", {}, "--separator"),
         (lambda: bytes(range(256)) * 9, {}, "not CSV"),
         (lambda: b"\xd0\xcf\x11\xe0" + bytes(99), {}, "Save it as xlsx"),
         (lambda: zipped("a.txt", "a"), {}, "not CSV"),

@@ -50,12 +50,12 @@ def _check_paths(source: Any, *outputs: _Path | None) -> None:
 def _free_names(header: list[str], wanted: list[str], notes: list[str]) -> list[str]:
     """Name the new columns so that none is taken."""
     taken = {name.strip().casefold() for name in header}
-    suffixes = itertools.chain([""], (f"_{number}" for number in itertools.count(2)))
-    suffix = next(end for end in suffixes if taken.isdisjoint(name + end for name in wanted))
-    names = [name + suffix for name in wanted]
-    if suffix:
-        clash = [name for name in wanted if name in taken]
-        notes.append(f"The table already has {quoted(clash)}; the new columns are {quoted(names)}.")
+    names = []
+    for name in wanted:
+        numbered = (f"{name}_{number}" for number in itertools.count(2))
+        names.append(next(new for new in itertools.chain([name], numbered) if new not in taken))
+        if names[-1] != name:
+            notes.append(f"The table already has a column {name!r}. The new one is {names[-1]!r}.")
     return names
 
 # %% ../../nbs/analysis/labelling.ipynb #657acc7e

@@ -9,6 +9,7 @@ __all__ = ['read_table']
 import gzip
 import itertools
 import os
+import re
 import shutil
 import sys
 import tempfile
@@ -79,7 +80,8 @@ def _names(header: list[str], notes: list[str]) -> list[str]:
     """Give every column a name of its own, without stray spaces."""
     if len(header) > MAX_COLUMNS:
         raise ValueError(f"it has {len(header):,} columns, over the limit of {MAX_COLUMNS:,}.")
-    if len(header) <= 2 and any(name.strip().count(";") or "\t" in name.strip() for name in header):
+    unsplit = "[;\t|]" if len(header) == 2 else "[;\t|]| .* "
+    if len(header) <= 2 and any(re.search(unsplit, name.strip()) for name in header):
         notes.append(f"The header was read as {header}. If that is wrong, give --separator.")
     names: dict[str, None] = {}
     for position, typed in enumerate(header, 1):
@@ -175,7 +177,8 @@ def _opened(
         raise ValueError(f"The separator must be one character, such as ';', not {separator!r}.")
     if header_row is not None and header_row < 0:
         raise ValueError("The header's row counts from 1. Give 0 for a table without a header.")
-    name = "standard input" if source == "-" else str(getattr(source, "name", source))
+    name = str(getattr(source, "name", "the file") if hasattr(source, "read") else source)
+    name = "standard input" if name == "-" else name
     with ExitStack() as stack:
         file, notes = _seekable(source, stack), list[str]()
         with _blaming(name):

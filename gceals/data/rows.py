@@ -285,6 +285,11 @@ def _table(
     if not head:
         raise ValueError(f"it has no rows{f' from line {header_row} on' if header_row else ''}.")
     at, named = _find_header(head[:60]) if header_row is None else (0, header_row > 0)
+    if at and not named and head[at][0] == head[at - 1][0] + 1:
+        raise ValueError(
+            f"line {head[at - 1][0]} has fewer cells than the rows below it. If it is the header "
+            "of one column, give --separator ';'. Otherwise name the header with --header-row."
+        )
     if at:
         above = _left_out(f"{at} line{'s' * (at > 1)} above the table", head[0])
         notes.append(f"{above} --header-row names another header.")

@@ -123,7 +123,7 @@ def _sheet_cell(sheet: Any, value: Any, decimal: str | None) -> Any:
     if plain and (decimal == "." or not plain[1]):
         value, shown = float(value), "0." + "0" * len(plain[1]) if plain[1] else "0"
     if isinstance(value, int | float | Decimal):
-        native = math.isfinite(value) and (isinstance(value, float) or abs(value) < 10**15)
+        native = math.isfinite(value) and (isinstance(value, float) or abs(int(value)) < 10**15)
     else:
         timed = isinstance(value, datetime.date | datetime.time | datetime.timedelta)
         native = timed and value is not pd.NaT and not getattr(value, "tzinfo", None)
