@@ -3,7 +3,10 @@ root: nbs/index
 parts:
   - caption: Get started
     chapters:
+      - file: nbs/tutorials/quick_start
+      - file: nbs/tutorials/penguins
       - file: nbs/tutorials/choosing_a_method
+      - file: nbs/tutorials/large_tables
   - caption: Theory
     chapters:
       - file: nbs/theory/metrics
@@ -14,6 +17,7 @@ parts:
       - file: nbs/theory/graphs
   - caption: Preparing a table
     chapters:
+      - file: nbs/data/cells
       - file: nbs/data/columns
       - file: nbs/data/scaling
       - file: nbs/data/encoding
@@ -33,6 +37,8 @@ parts:
       - file: nbs/models/candidates
       - file: nbs/models/target
       - file: nbs/models/mixed_mixture
+      - file: nbs/models/discriminant
+      - file: nbs/models/gceals
   - caption: KMFM and the rivals
     chapters:
       - file: nbs/models/cross_networks
@@ -59,10 +65,11 @@ parts:
   - caption: Benchmarks
     chapters:
       - file: nbs/experiments/sweep
+      - file: nbs/experiments/lpp
+      - file: nbs/experiments/kmfm
       - file: nbs/experiments/clustpy
   - caption: Files and the command
     chapters:
-      - file: nbs/data/cells
       - file: nbs/data/rows
       - file: nbs/data/reading
       - file: nbs/data/writing
@@ -75,10 +82,16 @@ parts:
       - file: nbs/experiments/runner
       - file: nbs/experiments/reproduce
       - file: nbs/experiments/gceals_paper
+      - file: nbs/experiments/gceals_printed
+      - file: nbs/experiments/kmfm_paper
+      - file: nbs/experiments/peers
+      - file: nbs/experiments/quality
+      - file: nbs/experiments/speed
       - file: nbs/experiments/display
       - file: nbs/analysis/style
   - caption: Reference
     chapters:
+      - file: book/command
       - file: book/api/index
         sections:
           - file: book/api/models
