@@ -48,6 +48,9 @@ def _clusterer_target(clusterer: Any, X: np.ndarray, asked: Any, seed: int) -> n
     return p / p.sum(axis=1, keepdims=True)
 
 # %% ../../nbs/models/gceals.ipynb #aea843ab
+_TARGETS = ("auto", "gmm", "kmeans")
+
+
 class GCEALS(SearchingClusterer, NeuralClusterer):
     """Gaussian cluster embedding in an autoencoder's latent space.
 
@@ -166,7 +169,8 @@ class GCEALS(SearchingClusterer, NeuralClusterer):
 
     def _check_choices(self) -> None:
         self._check_settings(*["hidden_layer_sizes"] * (self.hidden_layer_sizes is None))
-        if not hasattr(self.target, "fit_predict") and self.target not in ("auto", "gmm", "kmeans"):
+        is_clusterer = hasattr(type(self.target), "fit_predict")
+        if not is_clusterer and not (isinstance(self.target, str) and self.target in _TARGETS):
             raise ValueError(
                 'target must be "auto", "gmm", "kmeans" or a clusterer with fit_predict, '
                 f"not {self.target!r}."
