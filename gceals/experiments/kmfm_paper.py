@@ -156,7 +156,9 @@ def cells(settings: Settings) -> list[Cell]:
         methods = [({"method": "KMFM"} | key, run) for key, run in _forms(section, dataset)]
         methods += [({"method": m, "protocol": p}, run) for (m, p), run in _rivals(section).items()]
         for (key, method), seed in product(methods, section.integers(f"{dataset}_seeds")):
-            run = partial(_run, method, dataset, section.integer("max_rows"), seed)
             tables = method.keywords.get("tables", "kmfm_table4")
+            if tables == ("kmfm_grid",) and dataset in section.words("cut") and seed:
+                continue
+            run = partial(_run, method, dataset, section.integer("max_rows"), seed)
             found.append(Cell(tables, {"dataset": dataset, **key, "seed": seed}, run))
     return found
