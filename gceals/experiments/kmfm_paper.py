@@ -36,8 +36,8 @@ def _table(dataset: str, max_rows: int) -> tuple[pd.DataFrame, pd.Series]:
 
 
 def _scores(truth: pd.Series, labels: np.ndarray) -> dict[str, float]:
-    metrics = {"ri": rand_index, "nmi": nmi, "ari": ari, "acc": matched_accuracy}
-    scores = {name: metric(truth, labels) for name, metric in metrics.items()}  # type: ignore[operator]
+    metrics: dict[str, Any] = {"ri": rand_index, "nmi": nmi, "ari": ari, "acc": matched_accuracy}
+    scores = {name: metric(truth, labels) for name, metric in metrics.items()}
     return scores | {"largest": np.bincount(labels).max() / len(labels)}
 
 
@@ -73,7 +73,7 @@ def _kmfm(
         return shape | _scores(truth, labels)
 
     own, by_width = [row(fitted, classes)], [row(width, classes) for width in components]
-    rows = {
+    rows: dict[str, Any] = {
         "kmfm_table1": own,
         "kmfm_grid": by_width,
         "kmfm_table2": by_width,
