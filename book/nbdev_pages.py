@@ -18,6 +18,8 @@ TAGS = {
     "export": "exported",
     "exporti": "exported",
     "hide": "remove-cell",
+    "hide_input": "hide-input",
+    "scroll_output": "scroll-output",
     "default_exp": "remove-cell",
 }
 

@@ -37,12 +37,8 @@ class Run:
 
 
 def runnable_cells(notebook: nbformat.NotebookNode) -> list[nbformat.NotebookNode]:
-    """List the code cells that are not tagged `skip-execution`."""
-    return [
-        cell
-        for cell in notebook.cells
-        if cell.cell_type == "code" and "skip-execution" not in cell.metadata.get("tags", [])
-    ]
+    """List the code cells."""
+    return [cell for cell in notebook.cells if cell.cell_type == "code"]
 
 
 def _run(path: Path) -> Run:

@@ -195,13 +195,13 @@ def _methods(section: Section, dataset: str) -> dict[str, tuple[str, partial]]:
         hidden=section.integers("dkm_hidden"),
         batch_size=section.integer("dkm_batch_size"),
     )
-    deep = sweep
+    cnn = replace(sweep, convolutional=True)
     if dataset in section.words("cut"):
-        deep = replace(sweep, gammas=section.numbers("cut_gammas"))
-        deep = replace(deep, epochs=section.integer("cut_epochs"))
-    cnn1 = replace(deep, hidden=section.integers("cnn1_channels"), convolutional=True)
-    cnn3 = replace(deep, hidden=section.integers("cnn3_channels"), convolutional=True)
-    fc3 = replace(deep, hidden=section.integers("fc3_hidden"))
+        cnn = replace(cnn, gammas=section.numbers("cut_gammas"))
+        cnn = replace(cnn, epochs=section.integer("cut_epochs"))
+    cnn1 = replace(cnn, hidden=section.integers("cnn1_channels"))
+    cnn3 = replace(cnn, hidden=section.integers("cnn3_channels"))
+    fc3 = replace(sweep, hidden=section.integers("fc3_hidden"))
     gmm, kmeans = (partial(_gceals, clusterer=name) for name in ("gmm", "kmeans"))
     six = " table6" if dataset == section.text("table6_dataset") else ""
     return {
