@@ -62,8 +62,13 @@ parts:
   - caption: Replications
     chapters:
       - file: nbs/experiments/protocols
+      - file: nbs/replication/gceals
+      - file: nbs/replication/gceals_claims
+      - file: nbs/replication/kmfm
   - caption: Benchmarks
     chapters:
+      - file: nbs/replication/quality
+      - file: nbs/replication/speed
       - file: nbs/experiments/sweep
       - file: nbs/experiments/lpp
       - file: nbs/experiments/kmfm
@@ -84,6 +89,7 @@ parts:
       - file: nbs/experiments/gceals_paper
       - file: nbs/experiments/gceals_printed
       - file: nbs/experiments/kmfm_paper
+      - file: nbs/experiments/kmfm_printed
       - file: nbs/experiments/peers
       - file: nbs/experiments/quality
       - file: nbs/experiments/speed

@@ -67,10 +67,11 @@ def result_table(
 
 
 def _in_order(keys: pd.DataFrame) -> pd.Index:
-    """Return the distinct rows of `keys`, each level in order of first appearance."""
+    """Return the distinct rows of `keys`, each level in order of appearance within its parent."""
     keys = keys.drop_duplicates()
-    keys = keys.iloc[np.lexsort([pd.factorize(keys[name])[0] for name in keys.columns[::-1]])]
-    return keys.set_index(list(keys.columns)).index
+    names = list(keys.columns)
+    ranks = [keys.groupby(names[: i + 1], sort=False).ngroup() for i in range(len(names))]
+    return keys.iloc[np.lexsort(ranks[::-1])].set_index(names).index
 
 # %% ../../nbs/experiments/display.ipynb #b4eb9765
 def comparison_plot(
