@@ -137,7 +137,7 @@ def load(name: str) -> Dataset:
     """
     if name not in PAPER + SUITE:
         raise ValueError(f"No table is named {name!r}. Choose from: {', '.join(PAPER + SUITE)}.")
-    entry = catalogue().loc[name]
+    entry = catalogue().T[name]
     path = _locate(name, entry)
     try:
         frame = pd.read_parquet(path) if path.suffix == ".pq" else pd.read_csv(path)

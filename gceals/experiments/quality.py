@@ -90,8 +90,8 @@ def _contest(X: pd.DataFrame, y: pd.Series, seed: int) -> list[Row]:
         "mean candidate": np.mean([ari(y, labels) for labels in starts.values()]),
         "mixture from k-means": refined["k-means"],
         "mean refined candidate": refined.mean(),
-        "judged by fit alone": refined[marks["gain"].idxmax()],
-        "judged by neighbours alone": refined[marks["agreement"].idxmax()],
+        "judged by fit alone": refined.iloc[marks["gain"].argmax()],
+        "judged by neighbours alone": refined.iloc[marks["agreement"].argmax()],
         "ceiling": refined.max(),
     }
     return [{"method": name, "ari": score} for name, score in scores.items()]

@@ -111,7 +111,7 @@ def _both_ways(folds: Folds, sweep: Sweep, seed: int) -> pd.DataFrame:
             ("warm starts", fit.run(fold).encode(folds.X[test]), fit.history(fold)["loss"]),
         ]:
             score = folds.score(fold, fitted(codes, "gmm", K, seed).predict(codes))
-            scores.append({"loop": loop} | score | {"loss": np.mean(history[-50:])})
+            scores.append({"loop": loop} | score | {"loss": np.asarray(history)[-50:].mean()})
     return pd.DataFrame(scores)
 
 

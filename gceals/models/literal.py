@@ -64,7 +64,8 @@ def linear_autoencoder(weights: Mapping[str, Any]) -> nn.Sequential:
     """Build the paper's single-layer network from `DenseAutoencoder.initial_weights`."""
     layers = []
     for half in "encoder", "decoder":
-        layer = nn.Linear(*weights[f"{half}.0.weight"].shape[::-1], device="meta")
+        n_out, n_in = weights[f"{half}.0.weight"].shape
+        layer = nn.Linear(n_in, n_out, device="meta")
         layer.weight = nn.Parameter(torch.tensor(weights[f"{half}.0.weight"]))
         layer.bias = nn.Parameter(torch.tensor(weights[f"{half}.0.bias"][:, 0]))
         layers.append(layer)

@@ -39,8 +39,8 @@ def _steps(values: np.ndarray, counts: np.ndarray) -> np.ndarray:
     """Return a column's usual value, its distance to the next, and cuts among the other values."""
     usual = values[counts.argmax()]
     others = np.repeat(values, counts * (values != usual))
-    cuts = np.unique(np.quantile(others, [1 / 3, 2 / 3], method="lower"))
-    cuts = [(cut + others[others > cut][0]) / 2 for cut in cuts[cuts < others[-1]]]
+    thirds = np.unique(np.quantile(others, [1 / 3, 2 / 3], method="lower"))
+    cuts = [(cut + others[others > cut][0]) / 2 for cut in thirds[thirds < others[-1]]]
     return np.array([usual, np.abs(others - usual).min(), *cuts])
 
 

@@ -109,8 +109,8 @@ class GaussianEmbedding(Objective):
                     if self.clusterer == "gmm"
                     else nearest_membership(clusters, Z)
                 )
-            whole = rows.index is None
-            self.membership = new if whole else self.membership.index_copy_(3, rows.index, new)
+            at = rows.index
+            self.membership = new if at is None else self.membership.index_copy_(3, at, new)
         return clusters, distances
 
     def start(self, state: State, rows: Rows, Z: Tensor, seed: int) -> None:
