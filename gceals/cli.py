@@ -44,7 +44,8 @@ def _summarise(model: Any, table: Any) -> None:
     from gceals.data.columns import quoted
 
     roles = model.encoder_.summary().groupby("role", sort=False)["column"].agg(list)
-    _say(f"{type(model).__name__}: {len(table):,} rows in {model.n_clusters_} clusters.")
+    k = model.n_clusters_
+    _say(f"{type(model).__name__}: {len(table):,} rows in {k} cluster{'s' * (k > 1)}.")
     if model.n_fit_rows_ < len(table):
         _say(f"Fitted on a sample of {model.n_fit_rows_:,} rows; every row is labelled.")
     for role, names in roles.items():
@@ -119,6 +120,12 @@ def _clusters(text: str) -> int | str:
     return int(text)
 
 
+def _seed(text: str) -> int:
+    if not text.isdecimal() or int(text) >= 2**32:
+        raise argparse.ArgumentTypeError(f"give a whole number from 0 to {2**32 - 1}, not {text!r}")
+    return int(text)
+
+
 def _method(text: str) -> str:
     name = re.sub("[-_]", "", text.lower())
     if name not in _METHODS:
@@ -169,7 +176,7 @@ def _add_fitting(parser: argparse.ArgumentParser) -> None:
     add("--method", metavar="NAME", type=_method, default="gceals", help=methods)
     add("--ignore", metavar="COL", action="append", help="leave a column out; may be repeated")
     add("--categorical", metavar="COL", action="append", help="treat a column as categories")
-    add("--seed", metavar="N", type=int, default=0, help="the random seed (default: 0)")
+    add("--seed", metavar="N", type=_seed, default=0, help="the random seed (default: 0)")
     add("--device", metavar="D", default="auto", help="cpu, cuda or auto (default)")
     add("--save", metavar="MODEL", help="write a model file for `gceals assign`")
     add("--report", metavar="FILE.html", help="write a page that explains the clusters")

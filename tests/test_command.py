@@ -1,6 +1,7 @@
 """The command, as a user types it."""
 
 import argparse
+import datetime
 import io
 import re
 import subprocess
@@ -115,7 +116,8 @@ def test_demo(run):
         ("cluster in.csv --method wkm", 1, "-k"),
         ("cluster in.csv --ignore agee", 1, "'agee'"),
         ("cluster in.csv --ignore age --ignore fee --ignore plan", 1, "no usable column"),
-        ("cluster in.csv --seed -1", 1, "0 or more"),
+        ("cluster in.csv --seed -1", 2, "--seed"),
+        ("cluster in.csv --report r.pdf", 1, ".html"),
         ("cluster in.csv --device abacus", 1, "abacus"),
         ("cluster in.csv --sheet one", 1, "not a workbook"),
         ("cluster in.csv --separator ab", 1, "one character"),
@@ -172,24 +174,51 @@ def test_an_ignored_column_cannot_be_ambiguous(run):
     assert run(f"cluster in.csv {QUICK} --ignore day").err == ""
 
 
-def test_the_model_remembers_day_first_dates(run):
+@pytest.mark.parametrize("flag", ["--day-first", "--month-first"])
+def test_the_model_remembers_the_order_of_day_and_month(run, flag):
     customers().assign(day=["01/12/2024", "01/02/2024", "01/03/2024"] * 20).to_csv("in.csv")
-    fitted = run(f"cluster in.csv {QUICK} --day-first --ignore age --ignore fee --save m").out
+    fitted = run(f"cluster in.csv {QUICK} {flag} --ignore age --ignore fee --save m").out
     assigned = run("assign m in.csv").out
     assert pd.read_csv(io.StringIO(assigned)).iloc[:, :-1].equals(pd.read_csv(io.StringIO(fitted)))
 
 
+def test_a_fitted_decimal_comma_is_not_overruled_by_the_separator(run):
+    customers().assign(fee=[f"{n % 9 + 1},{n:03}" for n in range(60)]).to_csv("in.csv", sep=";")
+    run(f"cluster in.csv {QUICK} --decimal , -o out.csv --save m")
+    assert "--decimal" in run("assign m out.csv", 1).err
+    assigned = text_table(io.StringIO(run("assign m out.csv --decimal ,").out))
+    assert assigned["cluster"].equals(assigned["cluster_2"])
+
+
+def test_a_file_of_novel_rows_gets_a_warning(run, model):
+    customers().eval("age = 365 * age").to_csv("days.csv", index=False)
+    assert "Most rows (60 of 60)" in run("assign m.gceals days.csv -q").err
+
+
+def test_decimal_commas_become_a_workbooks_numbers(run):
+    customers().astype({"fee": float}).to_csv("in.csv", sep=";", decimal=",", index=False)
+    run(f"cluster in.csv {QUICK} -o out.xlsx")
+    assert pd.read_excel("out.xlsx")["fee"].equals(customers()["fee"].astype(float))
+
+
 def test_a_workbook_keeps_its_cells_types_and_formats(run):
     book = openpyxl.Workbook()
-    book.active.append(["zip", "share", "text"])
+    book.active.append(["zip", "share", "text", "day"])
     for n in range(12):
-        book.active.append([n % 2 + 100, n / 20, "42"])
+        book.active.append([n % 2 + 100, n / 20, "42", datetime.date(2024, 3, n + 1)])
+        book.active.cell(n + 2, 4).number_format = "dd/mm/yyyy"
         book.active.cell(n + 2, 1).number_format = "00000"
         book.active.cell(n + 2, 2).number_format = "0%"
     book.save("in.xlsx")
     run(f"cluster in.xlsx {QUICK} -o out.xlsx")
-    code, share, text, *_ = openpyxl.load_workbook("out.xlsx").active[3]
-    assert (code.value, share.value, share.number_format, text.value) == ("00101", 0.05, "0%", "42")
+    cells = openpyxl.load_workbook("out.xlsx").active[3][:4]
+    assert [cell.value for cell in cells] == [101, 0.05, "42", datetime.datetime(2024, 3, 2)]
+    assert [cell.number_format for cell in cells] == ["00000", "0%", "General", "dd/mm/yyyy"]
+    assert (
+        run(f"cluster in.xlsx {QUICK}").out.splitlines()[2].startswith("00101,0.05,42,2024-03-02,")
+    )
+    run(f"cluster in.xlsx {QUICK} -o out.parquet")
+    assert pd.read_parquet("out.parquet")["day"][1] == pd.Timestamp("2024-03-02")
 
 
 @pytest.mark.parametrize("source", ["csv", "csv.gz", "parquet"])

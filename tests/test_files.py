@@ -82,6 +82,9 @@ FORMS = {
     "empty rows": lambda: TEXT.replace("\n00900", "\n\n,,,,,\n00900") + "\n,,,,,\n",
     "title": lambda: "Members, by town\nExported,2024-05-01\n\n" + TEXT,
     "group names": lambda: "Who,Money,,Details,,\n" + TEXT,
+    "group names repeated": lambda: "Who,Money,Money,More,More,More\n" + TEXT,
+    "rule of dashes": lambda: TEXT.replace("since\n", "since\n---,---,---,---,---,---\n"),
+    "total with a count": lambda: TEXT + "Total (8 members),97351,,,,\n",
     "units": lambda: TEXT.replace("since\n", "since\n,EUR,%,,,\n"),
     "total and source": lambda: TEXT + "Total,97351,,,,\n\nOur own records\n",
     "repeated header": lambda: TEXT.replace("00900", TEXT.partition("\n")[0] + "\n00900"),
@@ -159,6 +162,51 @@ def test_ambiguity_names_the_flag_that_settles_it(text, flag, option, first):
     assert str(read(text, **option)[0]["a"][0]).startswith(str(first))
 
 
+def column_of(cells):
+    return pd.DataFrame({"a": cells, "b": "x"}).to_csv(index=False)
+
+
+SPEND = [str(7 * n + 3) for n in range(60)]
+
+
+@pytest.mark.parametrize(
+    ("text", "words"),
+    [
+        (TEXT + f",{CLEAN['income'].sum()},,,,\n", "totals as rows (line 10)"),
+        (TEXT.replace("00900", "Subtotal,25631,,,,\n00900"), "totals as rows (line 5)"),
+        (column_of([f"{'$¥'[n % 2]}{n}" for n in range(9)]), "mixes currencies ($, ¥)"),
+        (column_of([*SPEND, *["pending", "<100"] * 10]), "'pending' in row 62"),
+        (
+            workbook(("s", [["a", "b"], [1, "=A2"], [5, "=A3"]])),
+            "'b' is empty. If it holds formulas",
+        ),
+    ],
+    ids=["unlabelled total", "subtotal", "currencies", "many stand-ins", "formulas"],
+)
+def test_doubtful_cells_are_reported(text, words):
+    assert words in read(text)[1]
+
+
+def test_one_leading_zero_is_a_slip_unless_the_column_has_one_width():
+    assert read(column_of([*SPEND, "09"]))[0]["a"].iloc[-1] == 9
+    assert read(column_of([*map(str, range(10_100, 10_160)), "01067"]))[0]["a"].iloc[-1] == "01067"
+
+
+@pytest.mark.parametrize("units", [("kg", "lb"), ("kg", "")])
+def test_a_measurement_that_is_not_read_as_one_gets_a_warning(units):
+    weights = [f"{number} {units[n % 2]}" for n, number in enumerate(SPEND)]
+    with pytest.warns(ClusteringWarning, match="'a' was not read as numbers.*3 kg"):
+        TableEncoder().fit(pd.DataFrame({"a": weights, "b": np.sqrt(range(60))}))
+
+
+@settings(max_examples=25, deadline=None, derandomize=True)
+@given(st.integers(1950, 2049), st.sets(st.integers(0, 45), max_size=6))
+def test_short_years_stay_together(latest, ages):
+    years = [latest - age for age in sorted(ages | {0})] * 2
+    table, _ = read(column_of([f"1/13/{year % 100:02}" for year in years]))
+    assert table["a"].dt.year.tolist() == years
+
+
 def test_other_columns_settle_an_ambiguous_one():
     table, _ = read("a;b;c;d\n1.250;1,5;01/02/2024;25/02/2024\n2.400;2;03/04/2024;01/01/2024\n")
     assert table["a"][0] == 1250
@@ -178,6 +226,7 @@ def test_other_columns_settle_an_ambiguous_one():
         ("a,b,c\nx,NA,NA\ny,1,2\nz,3,4\nw,5,6\n", ["a", "b", "c"], 4),
         ("a,b,c\nx,1,2\ny,3,4\nz,5,6\nw,,\n", ["a", "b", "c"], 4),
         ("kind,n\nTotal,1\nPart,2\nTotal,3\n", ["kind", "n"], 3),
+        ("a,b\n-,-\n1,2\n3,5\n", ["a", "b"], 3),
         ("a,b\n", ["a", "b"], 0),
     ],
 )
@@ -227,7 +276,7 @@ def zipped(name, data):
         (lambda: FORMS["gzip"]()[:-20], {}, "damaged"),
         (FORMS["workbook"], {"sheet": "nope"}, "Its sheets are 'data'"),
         (FORMS["Windows encoding"], {"encoding": "utf-8"}, "--encoding"),
-        (lambda: TEXT, {"encoding": "nope"}, "--encoding"),
+        (lambda: TEXT, {"encoding": "nope"}, "no encoding 'nope'"),
         (lambda: TEXT.replace("São Paulo", "São, Paulo"), {}, "line 4 has 7 cells"),
         (lambda: TEXT.replace("São", '"São'), {}, "line 4 has an unmatched quote"),
         (lambda: "a," * 30_000 + "a\n" + "1," * 30_000 + "1\n", {}, "limit of 25,000"),

@@ -21,7 +21,7 @@ import gceals
 from ..data.cells import CellFormat
 from ..data.columns import ClusteringWarning, match_names, quoted, select
 from ..data.encoding import Findings
-from ..data.reading import _formats, _opened, _Source, _typed
+from ..data.reading import _formats, _note_totals, _opened, _Source, _typed
 from ..data.writing import _output_form, atomic_path, write_table
 from ..models.base import TableClusterer
 
@@ -128,6 +128,8 @@ def cluster_file(
     """
     _output_form(output)
     _check_paths(source, output, save, report)
+    if report is not None and os.path.splitext(report)[1].lower() not in ("", ".html", ".htm"):
+        raise ValueError(f"The report is a web page, so end the name {report} with .html.")
     with ExitStack() as stack:
         rows_draft, model_draft, report_draft = (
             None if path is None else stack.enter_context(atomic_path(path))
@@ -140,6 +142,7 @@ def cluster_file(
         untyped = ignored | select(model.categorical, names, "categorical")
         forms = _formats(cells, file.separator, decimal, dayfirst, dict.fromkeys(untyped))
         table = _typed(cells, forms, file.notes)
+        _note_totals(table, file.notes)
         if (old := match_names(["cluster"], names).get("cluster")) and old not in ignored:
             file.notes.append(f"The column {old!r} takes part in the fit. --ignore leaves it out.")
         notes = list(file.notes)
@@ -229,6 +232,11 @@ def assign_file(
                 strays[20:] = ["More cells could not be read."] * (len(strays) > 20)
                 yield cells, labels
             file.notes += strays + findings.messages()
+            if n_novel > max(5, sizes.sum() / 2):
+                file.notes.append(
+                    f"Most rows ({n_novel:,} of {sizes.sum():,}) are unlike any fitted row. Check "
+                    "that each column has the unit and the spelling that it had in the fit."
+                )
 
         _write(file, labelled(), forms, output, escape_formulas)
     _warn(file.notes)

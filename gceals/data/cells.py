@@ -22,22 +22,25 @@ class CellFormat:
     kind : {"number", "date", "boolean", "text"}
     decimal : {".", ","}
         The decimal mark in cells, such as `1,234`, that can be read both ways.
-    dayfirst : bool
-        Whether `01/02/2024` is in February.
+    dayfirst : bool or None
+        Whether `01/02/2024` is in February, if that is known.
     percent : float
         What a percent sign multiplies by.
     kept : tuple of str
         Spellings of missing that are real levels in this column.
     unit : str
         A word, such as `kg`, that follows the numbers.
+    first_year : int
+        A year of two digits lies in the hundred years that start with this one.
     """
 
     kind: str
     decimal: str = "."
-    dayfirst: bool = False
+    dayfirst: bool | None = None
     percent: float = 0.01
     kept: tuple[str, ...] = ()
     unit: str = ""
+    first_year: int = 1950
 
 # %% ../../nbs/data/cells.ipynb #62a41564
 _MISSING = (
@@ -153,10 +156,31 @@ _NAMED_MONTH = (
 )
 
 
+def _short_years(texts: pd.Series) -> pd.DataFrame:
+    """Split each date whose year has two digits into its start, that year, and its time."""
+    shape = f"([^:]*[^0-9:])([0-9]{{2}})({_TIME})"
+    short = texts[_matches(texts, shape) & _matches(texts, f"{_YEAR_LAST}|{_NAMED_MONTH}")]
+    return short.str.extract(f"^{shape}$").astype({1: int})
+
+
+def _first_year(texts: pd.Series) -> int:
+    """Keep the column's short years together, with the latest of them between 1950 and 2049."""
+    years = np.unique(_short_years(texts)[1])
+    if not len(years):
+        return 1950
+    gaps = np.diff(years, append=years[0] + 100)
+    latest = 1950 + (years[gaps.argmax()] - 50) % 100
+    return int(latest + gaps.max() // 2 - 99)
+
+
 def _dates(texts: pd.Series, form: CellFormat) -> np.ndarray:
     """Read tidy texts as datetimes, with NaT for those that are not dates."""
-    values = np.full(len(texts), np.datetime64("NaT", "us"))
-    for shape, dayfirst in ((f"{_YEAR_FIRST}|{_NAMED_MONTH}", False), (_YEAR_LAST, form.dayfirst)):
+    values, parts = np.full(len(texts), np.datetime64("NaT", "us")), _short_years(texts)
+    if len(parts):
+        years = form.first_year + (parts[1] - form.first_year) % 100
+        texts = (parts[0] + years.astype(texts.dtype) + parts[2]).reindex(texts.index).fillna(texts)
+    for shape in f"{_YEAR_FIRST}|{_NAMED_MONTH}", _YEAR_LAST:
+        dayfirst = shape == _YEAR_LAST and bool(form.dayfirst)
         fits = texts[_matches(texts, shape)].str.upper().str.replace(". ", ".")
         read = pd.to_datetime(fits, format="mixed", dayfirst=dayfirst, utc=True, errors="coerce")
         values[fits.index] = read.dt.tz_localize(None)
@@ -228,8 +252,16 @@ def level_names(column: pd.Series, form: CellFormat) -> dict[str, str]:
 # %% ../../nbs/data/cells.ipynb #1ba49408
 def _mostly(readable: np.ndarray, counts: np.ndarray) -> bool:
     good, stray = counts[readable].sum(), counts[~readable].sum()
-    share = 0.05 if readable.sum() > 10 else 0.01
+    share = 0.01 if readable.sum() <= 10 else 0.05 if (~readable).sum() > 5 else 0.5
     return bool(good > stray and stray <= max(1, share * (good + stray)))
+
+
+def _are_codes(texts: pd.Series, counts: np.ndarray) -> bool:
+    padded, n = counts[_matches(texts, "'?0[0-9]+")].sum(), counts.sum()
+    if not padded:
+        return False
+    widths = texts.str.len()
+    return bool(n < 20 or padded > max(1, n / 100) or widths.min() == widths.max() > 2)
 
 
 def _number_format(name: Any, texts: pd.Series, decimal: str | None) -> CellFormat:
@@ -253,7 +285,8 @@ def _date_format(name: Any, texts: pd.Series, dayfirst: bool | None) -> CellForm
             f"In column {name!r}, {unsure.iloc[0]!r} could have the day or the month first. "
             "Settle it with --day-first or --month-first (in Python, read_table's `dayfirst`)."
         )
-    return CellFormat("date", dayfirst=orders.pop() if len(orders) == 1 else bool(dayfirst))
+    dayfirst = orders.pop() if len(orders) == 1 else dayfirst
+    return CellFormat("date", dayfirst=dayfirst, first_year=_first_year(texts))
 
 
 def _filled(column: pd.Series) -> tuple[pd.Series, np.ndarray]:
@@ -283,7 +316,7 @@ def infer_format(
         return CellFormat("date")
     levels = level_format(column)
     texts, counts = _filled(column)
-    if levels.kind == "boolean" or _matches(texts, "'?0[0-9]+").any():
+    if levels.kind == "boolean" or _are_codes(texts, counts):
         return levels
     bare = _without(unit := _unit(texts), texts)
     if _mostly(~np.isnan(_numbers(bare, CellFormat("number"))), counts):
@@ -331,3 +364,36 @@ def describe_strays(name: Any, strays: pd.Series) -> str:
     ]
     more = f" and {len(strays) - 3:,} more" if len(strays) > 3 else ""
     return f"Column {name!r}: could not read {', '.join(shown)}{more}; treated as missing."
+
+# %% ../../nbs/data/cells.ipynb #357831e0
+_SIGNS = {"usd": "$", "us$": "$", "eur": "€", "gbp": "£", "jpy": "¥", "inr": "₹", "kr.": "kr"}
+
+
+def mixed_currencies(column: pd.Series) -> list[str]:
+    """Word a warning, if a column of numbers has more than one currency."""
+    if column.dtype.kind != "O":
+        return []
+    signs = _filled(column)[0].str.extract(f"({_CURRENCY})")[0].dropna().replace(_SIGNS).unique()
+    if len(signs) < 2:
+        return []
+    return [
+        f"Column {column.name!r} mixes currencies ({', '.join(sorted(signs))}), and they are not "
+        "converted. Convert them to one, or ignore the column."
+    ]
+
+
+def unread_numbers(column: pd.Series) -> list[str]:
+    """Word a warning, if a column that was read as levels is mostly numbers of many values."""
+    texts, counts = _filled(column)
+    figures = _matches(texts, r"[-+]?[0-9][0-9., ]*[a-zµ°²³/]{0,8}|[^0-9a-z][0-9,]+\.[0-9]{2}")
+    if figures.sum() <= 10 or counts[figures].sum() <= counts.sum() / 2:
+        return []
+    odd = texts[np.isnan(_numbers(texts, CellFormat("number")))]
+    if odd.empty or _are_codes(texts, counts):
+        return []
+    kinds = odd.groupby(odd.str.replace("[0-9., ]", "", regex=True), sort=False).first()
+    return [
+        f"Column {column.name!r} was not read as numbers, because of cells such as "
+        f"{' and '.join(repr(cell[:40]) for cell in kinds.head(2))}. If it is a measurement, "
+        "give all its cells one unit and remove the words."
+    ]

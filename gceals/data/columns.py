@@ -151,6 +151,7 @@ def read_column(column: pd.Series, form: CellFormat) -> pd.Series:
 # %% ../../nbs/data/columns.ipynb #3b8806d6
 _ID_WORDS = {"id", "key", "uuid", "guid"}
 _COUNTER_WORDS = {"no", "nr", "number", "#"}
+_DIGIT_WORDS = {"account", "phone", "telephone", "tel", "mobile", "fax"}
 _TEXT_WORDS = {"comment", "note", "remark", "description", "feedback"}
 
 
@@ -169,6 +170,8 @@ def _number_role(name: str, values: np.ndarray) -> tuple[str, str]:
         return "boolean", "only 0 and 1"
     word, n = _last_word(name), len(values)
     counts_rows = high - low + 1 == n and n >= (20 if low in (0, 1) else 100)
+    if word in _DIGIT_WORDS and low >= 1e5 and int(np.log10(low)) == int(np.log10(high)):
+        word = "number"
     if (counts_rows or word in _ID_WORDS | _COUNTER_WORDS) and (values == values.round()).all():
         distinct = len(pd.unique(values))
         if counts_rows and distinct == n and not re.fullmatch(r"x\d+", name):

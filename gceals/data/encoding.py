@@ -18,7 +18,13 @@ from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
-from .cells import describe_strays, level_names, stray_cells
+from gceals.data.cells import (
+    describe_strays,
+    level_names,
+    mixed_currencies,
+    stray_cells,
+    unread_numbers,
+)
 from gceals.data.columns import (
     MAX_LEVELS,
     ClusteringWarning,
@@ -179,6 +185,19 @@ def _strays(cells: pd.Series, parsed: pd.Series) -> pd.Series | None:
     strays = stray_cells(cells, parsed)
     return strays if len(strays) else None
 
+
+def _doubts(column: Column, cells: pd.Series, parsed: pd.Series) -> list[str]:
+    """Word what the user should know about how a column was read."""
+    if column.role in _NUMERIC:
+        strays = _strays(cells, parsed)
+        unread = [] if strays is None else [describe_strays(column.name, strays)]
+        return unread + mixed_currencies(cells)
+    guessed = column.role in ("categorical", "identifier") and not column.reason.startswith(
+        ("as asked", "named")
+    )
+    varied = isinstance(parsed.dtype, pd.CategoricalDtype) and len(parsed.cat.categories) > 10
+    return unread_numbers(cells) if guessed and varied else []
+
 # %% ../../nbs/data/encoding.ipynb #d020f59f
 class TableEncoder(TransformerMixin, BaseEstimator):
     """Turn a raw table into scaled numbers and level codes.
@@ -201,7 +220,7 @@ class TableEncoder(TransformerMixin, BaseEstimator):
     levels_ : list of list of str
         For each categorical column, the name of each code.
     warnings_ : list of str
-        The unreadable cells met in the fit.
+        The unreadable cells and mixed units met in the fit.
     """
 
     def __init__(
@@ -325,9 +344,9 @@ class TableEncoder(TransformerMixin, BaseEstimator):
             self.columns_.append(column)
             if column.role in _CATEGORICAL:
                 self.coding_[name] = _fit_levels(values, _names(cells, column), self.infer_roles)
-            elif column.role in _NUMERIC and (strays := _strays(cells, values)) is not None:
-                self.warnings_.append(describe_strays(name, strays))
-                warnings.warn(self.warnings_[-1], ClusteringWarning, stacklevel=3)
+            for doubt in _doubts(column, cells, values):
+                self.warnings_.append(doubt)
+                warnings.warn(doubt, ClusteringWarning, stacklevel=3)
             if column.format is not None:
                 parsed[name] = values
 

@@ -39,11 +39,12 @@ from gceals.data.cells import (
     _without,
     describe_strays,
     infer_format,
+    mixed_currencies,
     parse,
     stray_cells,
 )
 from .columns import MAX_COLUMNS, ClusteringWarning
-from .rows import _check_expanded, _Row, _sheet_rows, _table, _text_rows
+from .rows import _TOTAL, _check_expanded, _Row, _sheet_rows, _table, _text_rows
 
 # %% ../../nbs/data/reading.ipynb #a0376ff1
 _CHUNK_CELLS, _MAX_CELLS, _MAX_BYTES = 500_000, 200_000_000, 2**32
@@ -242,7 +243,7 @@ def _plain(column: pd.Series) -> np.ndarray | None:
 
 def _guess(column: pd.Series) -> CellFormat:
     if (values := _plain(column)) is None:
-        return infer_format(column, decimal=".", dayfirst=False)
+        return replace(infer_format(column, decimal=".", dayfirst=False), dayfirst=None)
     return CellFormat("number", percent=1.0 if (abs(values) > 1).any() else 0.01)
 
 
@@ -275,13 +276,17 @@ def _usual_decimal(name: str, cell: str, separator: str | None) -> str:
 
 def _settled(name: str, column: pd.Series, form: CellFormat, separator: str | None) -> CellFormat:
     """Settle a column that no cell speaks for. A fitted `form` counts unless it is the default."""
-    if form.dayfirst or (form.decimal == "," and separator != ","):
+    if form.dayfirst is not None or (form.decimal == "," and separator != ","):
         return form
     texts = _without(form.unit, _filled(column)[0])
     if form.kind == "date":
         return _date_format(name, texts, None)  # raises
     _number_format(name, texts, None)  # raises if the column mixes both marks
-    return replace(form, decimal=_usual_decimal(name, _decimal_marks(texts)[1].iloc[0], separator))
+    cell = _decimal_marks(texts)[1].iloc[0]
+    # A fitted decimal comma in a comma-separated file leaves the question as open as a semicolon.
+    return replace(
+        form, decimal=_usual_decimal(name, cell, separator if form.decimal == "." else ";")
+    )
 
 
 def _formats(
@@ -303,7 +308,8 @@ def _formats(
         shared = set().union(*(proven for proven, _ in found.values()))
         for name in filter(found.__contains__, wanted):
             proven, unsure = found[name]
-            if agreed := [one for one in (proven, {given} - {None}, shared) if len(one) == 1]:
+            others = shared | {","} if len(unsure) and forms[name].decimal == "," else shared
+            if agreed := [one for one in (proven, {given} - {None}, others) if len(one) == 1]:
                 forms[name] = replace(forms[name], **{key: min(agreed[0])})
             elif len(unsure):
                 forms[name] = _settled(name, columns[name], forms[name], separator)
@@ -331,8 +337,27 @@ def _typed(cells: pd.DataFrame, forms: Mapping[str, CellFormat], notes: list[str
             continue
         if len(strays := stray_cells(column, parsed)):
             notes.append(describe_strays(name, strays))
+        notes += mixed_currencies(column) if forms[name].kind == "number" else []
         columns[name] = parsed.astype(np.int64) if whole and not parsed.hasnans else parsed
     return pd.DataFrame(columns, index=cells.index)
+
+
+def _note_totals(table: pd.DataFrame, notes: list[str]) -> None:
+    """Note a last row that is the sum of those above it, and a few rows that are called totals."""
+    if len(table) < 7:
+        return
+    suspect = np.zeros(len(table), bool)
+    if _is_text(first := table.iloc[:, 0]):
+        labels = first.astype("string[pyarrow]").fillna("").str.strip().str.lower()
+        named = _matches(labels, _TOTAL.pattern)
+        suspect |= named & (named.mean() < 0.2)
+    for _, column in table.items():
+        if column.dtype.kind in "if" and (last := column.iloc[-1]) > 10 and last == column.max():
+            is_sum = np.isclose(2 * last, column.sum(), rtol=1e-4)
+            suspect[-1] |= is_sum and (column > 0).sum() > 6
+    if suspect.any():
+        lines = ", ".join(map(str, table.index[suspect][:5] + 1))
+        notes.append(f"The table seems to hold totals as rows (line {lines}). If so, remove them.")
 
 # %% ../../nbs/data/reading.ipynb #f769e29d
 def read_table(
@@ -378,6 +403,7 @@ def read_table(
         table = file.whole()
     if not as_typed:
         table = _typed(table, _formats(table, file.separator, decimal, dayfirst), file.notes)
+        _note_totals(table, file.notes)
     for note in file.notes:
         warnings.warn(note, ClusteringWarning, stacklevel=2)
     return table.reset_index(drop=True)

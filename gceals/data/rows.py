@@ -7,6 +7,7 @@ __all__ = []
 
 # %% ../../nbs/data/rows.ipynb #ccc031e7
 import csv
+import datetime
 import gzip
 import io
 import itertools
@@ -60,7 +61,9 @@ def _lines(file: Any, encoding: str) -> Iterator[str]:
                     raise ValueError(f"a line is over the limit of {_MAX_LINE:,} characters.")
                 yield line
                 line = text.readline(_MAX_LINE)
-    except (UnicodeError, LookupError):
+    except LookupError:
+        raise ValueError(f"there is no encoding {encoding!r}. Try --encoding cp1252.") from None
+    except UnicodeError:
         raise ValueError(
             f"it is not text in {encoding}. Name its encoding, as in --encoding cp1252."
         ) from None
@@ -113,19 +116,28 @@ def _check_expanded(file: gzip.GzipFile) -> None:
     file.seek(0)
 
 
-class _Formatted(float):
-    """A workbook's number that remembers how it was shown, such as `0.0%`."""
+class _Number(float):
+    """A workbook's number that remembers its `number_format`, such as `0.0%`."""
 
-    number_format: str
+
+class _Code(str):
+    """Likewise, a whole number that was shown with leading zeros."""
+
+
+class _Date(datetime.datetime):
+    """Likewise, a date."""
 
 
 def _sheet_value(cell: Any) -> Any:
     value = cell.value
-    if type(value) not in (int, float) or cell.number_format == "General":
+    if isinstance(value, datetime.datetime):
+        value = _Date.combine(value.date(), value.time())
+    elif type(value) not in (int, float) or cell.number_format == "General":
         return value
-    if re.fullmatch("00+", cell.number_format) and value == int(value):
-        return f"{int(value):0{len(cell.number_format)}}"
-    value = _Formatted(value)
+    elif re.fullmatch("00+", cell.number_format) and value == int(value):
+        value = _Code(f"{int(value):0{len(cell.number_format)}}")
+    else:
+        value = _Number(value)
     value.number_format = cell.number_format
     return value
 
@@ -216,7 +228,9 @@ def _find_header(rows: Sequence[_Row]) -> tuple[int, bool]:
             # A pair such as "Exported, 2024-05-01" may still have the header below it.
             if best is not None or len(named) > 2 or at > 8 or len(used) == 1:
                 break
-        elif (this := (len(named), not str(cells[0]).startswith("#"), gaps)) > merit:
+        elif (
+            this := (len({cells[j] for j in named}), not str(cells[0]).startswith("#"), gaps)
+        ) > merit:
             best, merit = at, this
             if not figures and spans > 0.75 * len(used) and this[1]:
                 break
@@ -226,7 +240,10 @@ def _find_header(rows: Sequence[_Row]) -> tuple[int, bool]:
 
 # %% ../../nbs/data/rows.ipynb #67a10325
 _MAX_EMPTY = 2_000_000
-_TOTAL = re.compile(r"((grand )?totals?|sum|summe|gesamt|average):?", re.IGNORECASE)
+_TOTAL = re.compile(
+    r"((grand |sub[- ]?)?totals?|totale|totaal|sum|summe|gesamt|average)( ?\(.*\))?:?",
+    re.IGNORECASE,
+)
 _FOOTNOTE = re.compile(r"#|\*|```|(source|note)s?:|\(\d+ rows", re.IGNORECASE)
 
 
@@ -234,7 +251,7 @@ def _is_units(cells: list[Any], below: Sequence[list[Any]]) -> bool:
     """Tell a row with words over the numbers and nothing over the words, or a rule of dashes."""
     words = {j for j, cell in enumerate(cells) if _has_value(cell) and str(cell).strip("-=| ")}
     if not words:
-        return all(not str(cell or "").strip("-=| ") for cell in cells)
+        return bool(re.fullmatch("[-=|, ]*[-=]{3}[-=|, ]*", ",".join(str(c or "") for c in cells)))
     lone = len(words) == 1 and _filled(cells[0])  # more likely a stray word
     return not lone and not any(map(_is_figure, cells)) and words <= _figure_columns(below)
 
@@ -308,6 +325,13 @@ def _table(
     columns = sorted(used) if is_sheet else list(range(last + 1))
     typed = [*first[1], *[None] * (last + 1)] if named else [None] * (last + 1)
     header = ["" if typed[j] is None else str(typed[j]) for j in columns]
+    if is_sheet and head:
+        blank = used - {j for _, cells in head for j, cell in enumerate(cells) if _filled(cell)}
+        if blank:
+            notes.append(
+                f"The column {str(typed[min(blank)])!r} is empty. If it holds formulas, open and "
+                "save the workbook in a spreadsheet first, so that it has their values."
+            )
 
     def data() -> Iterator[_Row]:
         tail: deque[_Row] = deque()

@@ -113,15 +113,22 @@ def _write_text(
 
 # %% ../../nbs/data/writing.ipynb #2deacf91
 _SHEET_ROWS, _SHEET_COLUMNS, _CELL_CHARACTERS = 1_048_576, 16_384, 32_767
-_PLAIN_NUMBER = re.compile(r"(?=.{1,15}$)(?!-0$)-?(?:0|[1-9][0-9]*)(?:\.([0-9]+))?")
+_PLAIN_NUMBER = re.compile(r"(?=.{1,15}$)(?!-0$)-?(?:0|[1-9][0-9]*)(?:([.,])([0-9]+))?")
 
 
 def _sheet_cell(sheet: Any, value: Any, decimal: str | None) -> Any:
     """Make a workbook's cell. Text becomes a number only if its `decimal` mark is given."""
     shown = getattr(value, "number_format", None)
     plain = _PLAIN_NUMBER.fullmatch(value) if decimal and isinstance(value, str) else None
-    if plain and (decimal == "." or not plain[1]):
-        value, shown = float(value), "0." + "0" * len(plain[1]) if plain[1] else "0"
+    if plain and plain[1] in (None, decimal):
+        value, shown = (
+            float(value.replace(",", ".")),
+            "0." + "0" * len(plain[2]) if plain[2] else "0",
+        )
+    elif shown and isinstance(value, str):  # a workbook's number that was shown with leading zeros
+        value = int(value)
+    elif not shown and isinstance(value, datetime.datetime) and str(value).endswith(" 00:00:00"):
+        shown = "yyyy-mm-dd"
     if isinstance(value, int | float | Decimal):
         native = math.isfinite(value) and (isinstance(value, float) or abs(int(value)) < 10**15)
     else:
@@ -155,7 +162,9 @@ def _write_workbook(file: BinaryIO, chunks: Iterable[pd.DataFrame], decimal: str
             if number == 0:
                 for position, name in enumerate(chunk.columns, 1):
                     letter = openpyxl.utils.get_column_letter(position)
-                    sheet.column_dimensions[letter].width = min(max(len(name) + 2, 12), 40)
+                    top = chunk.iloc[:20, position - 1].tolist()
+                    widest = max(len(_text(value)) for value in [name, *top])
+                    sheet.column_dimensions[letter].width = min(max(widest + 2, 12), 40)
                 sheet.append([_sheet_cell(sheet, name, None) for name in chunk.columns])
             for row in zip(*(column.tolist() for _, column in chunk.items()), strict=True):
                 sheet.append([_sheet_cell(sheet, value, decimal) for value in row])
