@@ -74,6 +74,9 @@ def _in_order(keys: pd.DataFrame) -> pd.Index:
     return keys.iloc[np.lexsort(ranks[::-1])].set_index(names).index
 
 # %% ../../nbs/experiments/display.ipynb #b4eb9765
+_PROTOCOLS = ["paper", "published", "label_free"]
+
+
 def comparison_plot(
     rows: pd.DataFrame,
     value: str,
@@ -90,6 +93,8 @@ def comparison_plot(
     `reference` maps a panel to a value that is drawn there as a dashed line.
     """
     panels, lines, hues = (list(rows[name].unique()) for name in (panel, y, hue))
+    # A protocol keeps its colour and marker in a plot that lacks the others.
+    styled = _PROTOCOLS if set(hues) <= set(_PROTOCOLS) else hues
     n_columns = min(n_columns, len(panels))
     n_rows = -(-len(panels) // n_columns)
     size = (1.4 + 2.1 * n_columns, 0.4 + n_rows * (0.9 + 0.1 * len(lines) * (len(hues) + 1)))
@@ -104,8 +109,8 @@ def comparison_plot(
             hue=hue,
             order=lines,
             hue_order=hues,
-            palette=palette(len(hues)),
-            markers=MARKERS[: len(hues)],
+            palette=dict(zip(styled, palette(len(styled)), strict=True)),
+            markers=[MARKERS[styled.index(level)] for level in hues],
             errorbar="sd",
             dodge=0.5 if len(hues) > 1 else False,
             linestyle="none",
