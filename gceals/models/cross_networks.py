@@ -135,7 +135,7 @@ class CrossObjective(Objective):
     alpha, beta : float
     kernel : Kernel
     n_components : int
-        L.
+        The paper's L.
     centre : bool
         As in `fit_lpp`.
     per_column : bool

@@ -74,7 +74,7 @@ def fit_lpp(
     moments : callable
         Given codes, returns the graph's moments, as `partial(matrix_moments, S)` does.
     n_components : int, optional
-        L. It is capped at the codes' rank, with a warning. By default it is that rank.
+        The paper's L, capped at the codes' rank with a warning. By default it is that rank.
     centre : bool, default True
         Subtract the codes' degree-weighted mean. The KMFM paper does not.
     """
