@@ -203,6 +203,7 @@ def _methods(section: Section, dataset: str) -> dict[str, tuple[str, partial]]:
     cnn3 = replace(cnn, hidden=section.integers("cnn3_channels"))
     fc3 = replace(sweep, hidden=section.integers("fc3_hidden"))
     gmm, kmeans = (partial(_gceals, clusterer=name) for name in ("gmm", "kmeans"))
+    student, euclidean = (partial(gmm, sweep=sweep, kernel=name) for name in ("student", "dec"))
     six = " table6" if dataset == section.text("table6_dataset") else ""
     return {
         "One cluster": ("table2", partial(_one_cluster)),
@@ -222,12 +223,11 @@ def _methods(section: Section, dataset: str) -> dict[str, tuple[str, partial]]:
         "CNN K-means": ("table5", partial(kmeans, sweep=cnn1)),
         "CNN GMM, 3 layers": ("table5", partial(gmm, sweep=cnn3)),
         "FC-AE GMM, 3 layers": ("table5", partial(gmm, sweep=fc3)),
-        "Student-t, fixed": ("kernels", partial(gmm, sweep=sweep, kernel="student")),
+        "Student-t, fixed": ("kernels", student),
+        "Euclidean t, fixed": ("kernels", euclidean),
         "Gaussian, sharpened": ("kernels", partial(gmm, sweep=sweep, sharpen=True)),
-        "Student-t, sharpened": (
-            "kernels",
-            partial(gmm, sweep=sweep, kernel="student", sharpen=True),
-        ),
+        "Student-t, sharpened": ("kernels", partial(student, sharpen=True)),
+        "Euclidean t, sharpened": ("kernels", partial(euclidean, sharpen=True)),
     }
 
 # %% ../../nbs/experiments/gceals_paper.ipynb #9535fd81

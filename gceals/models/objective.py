@@ -44,9 +44,10 @@ def per_run(values: float | Sequence[float], Z: Tensor) -> Tensor:
 
 # %% ../../nbs/models/objective.ipynb #87f272b2
 _KERNELS = {
-    "gaussian": lambda clusters, distances: -distances,
-    "posterior": lambda clusters, distances: torch.add(clusters["offsets"], distances, alpha=-0.5),
-    "student": lambda clusters, distances: -distances.log1p(),
+    "gaussian": lambda clusters, d2, Z: -d2,
+    "posterior": lambda clusters, d2, Z: torch.add(clusters["offsets"], d2, alpha=-0.5),
+    "student": lambda clusters, d2, Z: -d2.log1p(),
+    "dec": lambda clusters, d2, Z: -squared_distances({"centres": clusters["centres"]}, Z).log1p(),
 }
 
 
@@ -62,8 +63,9 @@ class GaussianEmbedding(Objective):
     gamma : float, or one for each run
     clusterer : {"gmm", "kmeans", "target"}
         What weights Q's means and covariances: warm-started EM or k-means on the codes, or P.
-    kernel : {"gaussian", "posterior", "student"}
-        Q as in Eq. 5-7, as the mixture's posterior, or with the heavy tail 1 / (1 + d²).
+    kernel : {"gaussian", "posterior", "student", "dec"}
+        Q as in Eq. 5-7, as the mixture's posterior, or with the heavy tail 1 / (1 + d²), where d
+        is the Mahalanobis distance or, as in DEC, the Euclidean one.
     start_from_target : bool
         Start EM or k-means from P, and not from the codes alone.
     through_moments : bool
@@ -129,7 +131,7 @@ class GaussianEmbedding(Objective):
 
     def terms(self, network: DenseAutoencoder, state: State, rows: Rows, epoch: int) -> State:
         Z = network.encode(state, rows.X)
-        log_q = _KERNELS[self.kernel](*self._follow(rows, Z)).log_softmax(2)
+        log_q = _KERNELS[self.kernel](*self._follow(rows, Z), Z).log_softmax(2)
         p = sharpened(log_q, rows) if self.target is None else rows.pick(self._p)
         error, kl = network.error(state, rows, Z), mean_divergence(p, log_q, rows)
         loss = self.reconstruction * error + state["gamma"] * kl
@@ -143,3 +145,5 @@ class GaussianEmbedding(Objective):
             state["whitening"] = state["whitening"] * 0.5**0.5
         else:
             del state["offsets"]
+        if self.kernel == "dec":
+            del state["whitening"]
