@@ -252,7 +252,12 @@ def level_names(column: pd.Series, form: CellFormat) -> dict[str, str]:
 # %% ../../nbs/data/cells.ipynb #1ba49408
 def _mostly(readable: np.ndarray, counts: np.ndarray) -> bool:
     good, stray = counts[readable].sum(), counts[~readable].sum()
-    share = 0.01 if readable.sum() <= 10 else 0.05 if (~readable).sum() > 5 else 0.5
+    if readable.sum() <= 10:  # among few values, a word is probably a level
+        share = 0.01
+    elif (~readable).sum() <= 5:  # a few words that stand in for values
+        share = 0.5
+    else:
+        share = 0.05
     return bool(good > stray and stray <= max(1, share * (good + stray)))
 
 

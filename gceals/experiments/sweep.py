@@ -15,6 +15,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import torch
+from threadpoolctl import threadpool_limits
 from torch import Tensor
 from torch.utils._python_dispatch import TorchDispatchMode
 
@@ -80,12 +81,9 @@ def _timings(folds: Folds, sweep: Sweep, literal_epochs: int, seed: int) -> dict
 def _speed(
     dataset: str, n_folds: int, sweep: Sweep, literal_epochs: int, repeats: int, seed: int
 ) -> pd.DataFrame:
-    folds, threads = paper_folds(dataset, n_folds, seed), torch.get_num_threads()
-    torch.set_num_threads(1)
-    try:
+    folds = paper_folds(dataset, n_folds, seed)
+    with threadpool_limits(1):
         turns = [_timings(folds, sweep, literal_epochs, seed) for _ in range(repeats + 1)][1:]
-    finally:
-        torch.set_num_threads(threads)
     times = (1000 * pd.DataFrame(turns)).reset_index(names="repeat")
     long = times.melt("repeat", var_name="loop", value_name="ms_per_epoch")
     return long.assign(runs=n_folds * len(sweep.gammas))
@@ -95,8 +93,9 @@ def _both_ways(folds: Folds, sweep: Sweep, seed: int) -> pd.DataFrame:
     rows, K, scores = TrainingRows.of(folds, merge=False), folds.n_classes, []
     targets = [paper_target(folds.X[training], "gmm", K, seed) for training in folds.training]
     fit = sweep.train(rows, GaussianEmbedding(K, targets, sweep.gammas), None, seed)
+    weights = sweep.weights(folds, seed)
     for fold, test in enumerate(folds.held_out):
-        model = linear_autoencoder({k: w[fold, 0] for k, w in sweep.weights(folds, seed).items()})
+        model = linear_autoencoder({k: w[fold, 0] for k, w in weights.items()})
         losses = literal_loop(
             model,
             folds.X[folds.training[fold]],
