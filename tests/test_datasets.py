@@ -108,7 +108,11 @@ def test_another_version_of_a_table_is_refused(site, change, message):
         datasets.load("penguins")
 
 
-@pytest.mark.parametrize("content", [b"", b"<html>", gzip.compress(b"a,b\n1,2\n" * 99)[:-12]])
+@pytest.mark.parametrize(
+    "content",
+    [b"", b"<html>", gzip.compress(b"a,b\n1,2\n" * 99, mtime=0)[:-12]],
+    ids=["empty", "a web page", "cut short"],
+)
 def test_a_damaged_file_is_named(site, tmp_path, monkeypatch, content):
     _new(tmp_path / "suite/wine.csv.gz").write_bytes(content)
     monkeypatch.setenv("GCEALS_DATA", str(tmp_path))
