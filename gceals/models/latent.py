@@ -38,13 +38,13 @@ def fit_gaussians(
         is the log of the cluster's share over the square root of its determinant.
     """
     width = Z.shape[2]
-    mass = (membership + 1e-12) * weight
+    mass = torch.addcmul(1e-12 * weight, membership, weight)
     share = mass.sum(-1, keepdim=True)
-    origin = (Z * weight).sum(-1, keepdim=True)
+    origin = (weight[:, 0] @ Z.flatten(1, 2).mT).view(*Z.shape[:3], 1)
     Z = Z - origin
-    weighted = (mass / share).unsqueeze(3) * Z.unsqueeze(2)
-    means = weighted.sum(-1, keepdim=True)
-    second = (weighted.flatten(2, 3) @ Z.mT).unflatten(2, (-1, width))
+    weighted = mass.unsqueeze(3) * Z.unsqueeze(2)
+    means = weighted.sum(-1, keepdim=True) / share.unsqueeze(-1)
+    second = (weighted.flatten(2, 3) @ Z.mT).unflatten(2, (-1, width)) / share.unsqueeze(-1)
     covariances = second - means * means.mT
     if shrinkage:
         pooled = (share.unsqueeze(-1) * covariances).sum(2, keepdim=True)

@@ -96,7 +96,13 @@ class _SquaredLength(torch.autograd.Function):
     @staticmethod
     def forward(context: Any, vectors: Tensor) -> Tensor:
         context.save_for_backward(vectors)
-        return (vectors * vectors).sum(-2)
+        if vectors.shape[-2] > 8 or not vectors.is_cpu:
+            return (vectors * vectors).sum(-2)
+        first, *others = vectors.unbind(-2)
+        total = first * first
+        for coordinate in others:
+            total.addcmul_(coordinate, coordinate)
+        return total
 
     @staticmethod
     def backward(context: Any, gradient: Tensor) -> Tensor:  # type: ignore[override]
