@@ -7,6 +7,7 @@ __all__ = ['cells']
 
 # %% ../../nbs/experiments/sweep.ipynb #b565bb73
 import time
+from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
@@ -29,6 +30,9 @@ from ..models.objective import GaussianEmbedding
 from ..models.trainer import Check, Phase, train
 
 # %% ../../nbs/experiments/sweep.ipynb #0f261aaf
+_PRODUCTS = ("mm", "addmm", "bmm", "baddbmm")
+
+
 class _Products(TorchDispatchMode):
     """Records every matrix product that torch makes inside a `with` block."""
 
@@ -37,7 +41,7 @@ class _Products(TorchDispatchMode):
         self.calls: list[Callable[[], Any]] = []
 
     def __torch_dispatch__(self, op: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
-        if op.overloadpacket.__name__ in ("mm", "addmm", "bmm", "baddbmm"):
+        if op.overloadpacket.__name__ in _PRODUCTS:
             plain = [arg.detach() if isinstance(arg, Tensor) else arg for arg in args]
             self.calls.append(partial(op, *plain, **(kwargs or {})))
         return op(*args, **(kwargs or {}))
@@ -50,10 +54,14 @@ def _seconds(work: Callable[[], Any], times: int = 1) -> float:
     return (time.process_time() - start) / times
 
 # %% ../../nbs/experiments/sweep.ipynb #765fdd60
+def _targets(folds: Folds, seed: int) -> list[np.ndarray]:
+    return [paper_target(folds.X[rows], "gmm", folds.n_classes, seed) for rows in folds.training]
+
+
 def _timings(folds: Folds, sweep: Sweep, literal_epochs: int, seed: int) -> dict[str, float]:
     """Return the CPU seconds that one epoch of every fold and gamma takes, in three ways."""
     tables = [folds.X[rows] for rows in folds.training]
-    targets = [paper_target(table, "gmm", folds.n_classes, seed) for table in tables]
+    targets = _targets(folds, seed)
     network, rows, stamps = sweep.network(folds), Rows.stack(tables), []
 
     def stamp(check: Check) -> tuple[Tensor, Tensor]:
@@ -88,10 +96,36 @@ def _speed(
     long = times.melt("repeat", var_name="loop", value_name="ms_per_epoch")
     return long.assign(runs=n_folds * len(sweep.gammas))
 
+# %% ../../nbs/experiments/sweep.ipynb #5c1e70a2
+class _Stopwatch(TorchDispatchMode):
+    """Adds up the time of each of torch's operations inside a `with` block."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.seconds: dict[str, float] = defaultdict(float)
+
+    def __torch_dispatch__(self, op: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+        start = time.perf_counter()
+        result = op(*args, **(kwargs or {}))
+        self.seconds[op.overloadpacket.__name__] += time.perf_counter() - start
+        return result
+
+
+def _profile(dataset: str, n_folds: int, sweep: Sweep, seed: int) -> pd.DataFrame:
+    folds = paper_folds(dataset, n_folds, seed)
+    objective = GaussianEmbedding(folds.n_classes, _targets(folds, seed), sweep.gammas)
+    phase = Phase(objective, sweep.epochs, sweep.learning_rate, None, sweep.check_every)
+    on_cpu = Rows.stack([folds.X[rows] for rows in folds.training])
+    network, weights = sweep.network(folds), sweep.weights(folds, seed)
+    with threadpool_limits(1), _Stopwatch() as watch:
+        train(network, weights, on_cpu, [phase], n_runs=len(sweep.gammas))
+    times = 1000 * pd.Series(watch.seconds).sort_values(ascending=False) / sweep.epochs
+    return times.rename_axis("operation").reset_index(name="ms_per_epoch")
+
 # %% ../../nbs/experiments/sweep.ipynb #1004f720
 def _both_ways(folds: Folds, sweep: Sweep, seed: int) -> pd.DataFrame:
     rows, K, scores = TrainingRows.of(folds, merge=False), folds.n_classes, []
-    targets = [paper_target(folds.X[training], "gmm", K, seed) for training in folds.training]
+    targets = _targets(folds, seed)
     fit = sweep.train(rows, GaussianEmbedding(K, targets, sweep.gammas), None, seed)
     weights = sweep.weights(folds, seed)
     for fold, test in enumerate(folds.held_out):
@@ -119,14 +153,18 @@ def _warm_start(dataset: str, n_folds: int, sweep: Sweep, seed: int) -> pd.DataF
 
 
 def cells(settings: Settings) -> list[Cell]:
-    """List the cells of `benchmark_sweep` and `benchmark_sweep_warm_start`."""
+    """List the cells of `benchmark_sweep`, and of its `_profile` and `_warm_start` tables."""
     paper, own = settings["gceals"], settings["sweep"]
     sweep, n_folds, seed = paper_sweep(paper), paper.integer("folds"), paper.integer("seed")
     timed, name = replace(sweep, epochs=own.integer("batched_epochs")), own.text("dataset")
     counts = own.integer("literal_epochs"), own.integer("repeats")
     single = replace(sweep, gammas=(sweep.fixed_gamma,))
     speed = partial(_speed, name, n_folds, timed, *counts, seed)
-    return [Cell("benchmark_sweep", {"dataset": name}, speed)] + [
+    profile = partial(_profile, name, n_folds, timed, seed)
+    return [
+        Cell("benchmark_sweep", {"dataset": name}, speed),
+        Cell("benchmark_sweep_profile", {"dataset": name}, profile),
+    ] + [
         Cell(
             "benchmark_sweep_warm_start",
             {"dataset": dataset},
