@@ -24,24 +24,24 @@ parts:
       - file: nbs/models/base
   - caption: Deep clustering
     chapters:
-      - file: nbs/models/networks
-      - file: nbs/models/literal
-      - file: nbs/models/latent
-      - file: nbs/models/trainer
-      - file: nbs/models/objective
-      - file: nbs/models/neural
+      - file: nbs/models/deep/networks
+      - file: nbs/models/deep/literal
+      - file: nbs/models/deep/latent
+      - file: nbs/models/deep/trainer
+      - file: nbs/models/deep/objective
+      - file: nbs/models/deep/neural
   - caption: A better target
     chapters:
-      - file: nbs/models/mixture_columns
-      - file: nbs/models/mixture
-      - file: nbs/models/candidates
-      - file: nbs/models/target
+      - file: nbs/models/mixture/columns
+      - file: nbs/models/mixture/em
+      - file: nbs/models/mixture/candidates
+      - file: nbs/models/mixture/search
       - file: nbs/models/mixed_mixture
-      - file: nbs/models/discriminant
+      - file: nbs/models/deep/discriminant
       - file: nbs/models/gceals
   - caption: KMFM and the rivals
     chapters:
-      - file: nbs/models/cross_networks
+      - file: nbs/models/deep/cross_networks
       - file: nbs/models/kmfm
       - file: nbs/baselines/autoencoder
       - file: nbs/baselines/dec
@@ -58,10 +58,10 @@ parts:
       - file: nbs/analysis/stability
       - file: nbs/analysis/plots
       - file: nbs/analysis/report
-      - file: nbs/analysis/model_files
+      - file: nbs/deploy/model_files
   - caption: Replications
     chapters:
-      - file: nbs/experiments/protocols
+      - file: nbs/experiments/papers/protocols
       - file: nbs/replication/gceals
       - file: nbs/replication/gceals_claims
       - file: nbs/replication/kmfm
@@ -69,31 +69,31 @@ parts:
     chapters:
       - file: nbs/replication/quality
       - file: nbs/replication/speed
-      - file: nbs/experiments/sweep
-      - file: nbs/experiments/lpp
-      - file: nbs/experiments/kmfm
-      - file: nbs/experiments/clustpy
+      - file: nbs/experiments/benchmarks/sweep
+      - file: nbs/experiments/benchmarks/lpp
+      - file: nbs/experiments/benchmarks/kmfm
+      - file: nbs/experiments/benchmarks/clustpy
   - caption: Files and the command
     chapters:
-      - file: nbs/data/rows
-      - file: nbs/data/reading
-      - file: nbs/data/writing
-      - file: nbs/analysis/labelling
+      - file: nbs/files/rows
+      - file: nbs/files/reading
+      - file: nbs/files/writing
+      - file: nbs/deploy/labelling
       - file: nbs/cli/command
   - caption: Running the experiments
     chapters:
-      - file: nbs/data/datasets
-      - file: nbs/experiments/settings
-      - file: nbs/experiments/runner
+      - file: nbs/experiments/harness/datasets
+      - file: nbs/experiments/harness/settings
+      - file: nbs/experiments/harness/runner
       - file: nbs/experiments/reproduce
-      - file: nbs/experiments/gceals_paper
-      - file: nbs/experiments/gceals_printed
-      - file: nbs/experiments/kmfm_paper
-      - file: nbs/experiments/kmfm_printed
-      - file: nbs/experiments/peers
-      - file: nbs/experiments/quality
-      - file: nbs/experiments/speed
-      - file: nbs/experiments/display
+      - file: nbs/experiments/papers/gceals_paper
+      - file: nbs/experiments/papers/gceals_printed
+      - file: nbs/experiments/papers/kmfm_paper
+      - file: nbs/experiments/papers/kmfm_printed
+      - file: nbs/experiments/benchmarks/peers
+      - file: nbs/experiments/benchmarks/quality
+      - file: nbs/experiments/benchmarks/speed
+      - file: nbs/experiments/harness/display
       - file: nbs/analysis/style
   - caption: Reference
     chapters:

@@ -30,7 +30,8 @@ if importlib.util.find_spec("gceals") is None:
 
 def chapters() -> list[Path]:
     """List the book's notebooks."""
-    return sorted([*ROOT.glob("nbs/*.ipynb"), *ROOT.glob("nbs/[!.]*/*.ipynb")])
+    found = ROOT.glob("nbs/**/*.ipynb")
+    return sorted(path for path in found if ".ipynb_checkpoints" not in path.parts)
 
 
 def repository_url() -> str:

@@ -1,6 +1,6 @@
 from . import datasets as datasets
-from .analysis.model_files import load as load
-from .analysis.model_files import save as save
+from .deploy.model_files import load as load
+from .deploy.model_files import save as save
 from .analysis.profiles import describe as describe
 from .analysis.report import report as report
 from .analysis.stability import stability as stability
@@ -12,7 +12,7 @@ from .baselines.ocil import OCIL as OCIL
 from .baselines.ocil import WOCIL as WOCIL
 from .baselines.weighted import EWKM as EWKM
 from .baselines.weighted import WKM as WKM
-from .data.reading import read_table as read_table
+from .files.reading import read_table as read_table
 from .models.gceals import GCEALS as GCEALS
 from .models.kmfm import KMFM as KMFM
 from .models.mixed_mixture import MixedMixture as MixedMixture

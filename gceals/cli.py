@@ -55,7 +55,7 @@ def _summarise(model: Any, table: Any) -> None:
 
 # %% ../nbs/cli/command.ipynb #2bb0c56f
 def _cluster(args: argparse.Namespace) -> None:
-    from gceals.analysis.labelling import cluster_file
+    from gceals.deploy.labelling import cluster_file
 
     model = getattr(gceals, _METHODS[args.method])(
         n_clusters=args.k, random_state=args.seed, ignore=args.ignore, categorical=args.categorical
@@ -76,7 +76,7 @@ def _cluster(args: argparse.Namespace) -> None:
 
 
 def _assign(args: argparse.Namespace) -> None:
-    from gceals.analysis.labelling import _check_paths, assign_file
+    from gceals.deploy.labelling import _check_paths, assign_file
 
     _check_paths(args.model, args.output)
     model, options = gceals.load(args.model), _file_options(args)

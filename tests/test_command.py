@@ -22,9 +22,9 @@ from sklearn.metrics import adjusted_rand_score
 
 import gceals
 from gceals import cli
-from gceals.data import reading
 from gceals.experiments import reproduce
-from gceals.experiments.runner import Cell
+from gceals.experiments.harness.runner import Cell
+from gceals.files import reading
 
 QUICK = "--method mixedmixture -k 2 -q"
 

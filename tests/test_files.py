@@ -18,10 +18,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from gceals import read_table
-from gceals.data import reading, rows
 from gceals.data.columns import ClusteringWarning
 from gceals.data.encoding import TableEncoder
-from gceals.data.writing import atomic_path, write_table
+from gceals.files import reading, rows
+from gceals.files.writing import atomic_path, write_table
 
 CLEAN = pd.DataFrame(
     {

@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 from sklearn.datasets import load_wine
 
-from gceals.experiments import gceals_paper
-from gceals.experiments.protocols import Folds
+from gceals.experiments.harness.settings import load_settings
+from gceals.experiments.papers import gceals_paper
+from gceals.experiments.papers.protocols import Folds
 from gceals.experiments.reproduce import check_cell, read_results
-from gceals.experiments.settings import load_settings
 
 CELLS = {
     (cell.key["dataset"], cell.key["method"]): cell

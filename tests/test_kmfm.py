@@ -8,13 +8,13 @@ import torch
 from gceals import KMFM
 from gceals.data.columns import ClusteringWarning
 from gceals.data.encoding import TableEncoder
-from gceals.experiments import kmfm as ablations
-from gceals.experiments import kmfm_paper
+from gceals.experiments.benchmarks import kmfm as ablations
+from gceals.experiments.harness.settings import load_settings
+from gceals.experiments.papers import kmfm_paper
 from gceals.experiments.reproduce import check_cell, read_results
-from gceals.experiments.settings import load_settings
-from gceals.models.cross_networks import CrossNetworks, CrossObjective
-from gceals.models.networks import Rows
-from gceals.models.trainer import Phase, train
+from gceals.models.deep.cross_networks import CrossNetworks, CrossObjective
+from gceals.models.deep.networks import Rows
+from gceals.models.deep.trainer import Phase, train
 from gceals.theory.graphs import Kernel
 from gceals.theory.metrics import ari
 

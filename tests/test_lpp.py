@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 from sklearn.metrics.pairwise import polynomial_kernel, rbf_kernel
 
-from gceals.models.cross_networks import locality_penalty
+from gceals.models.deep.cross_networks import locality_penalty
 from gceals.theory.graphs import Kernel
 from gceals.theory.lpp import fit_lpp, matrix_moments
 

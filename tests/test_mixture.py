@@ -11,10 +11,10 @@ from sklearn.metrics import adjusted_rand_score
 
 from gceals import MixedMixture
 from gceals.data.encoding import TableEncoder
-from gceals.models import candidates
-from gceals.models.mixture import EM, Components, log_joint
-from gceals.models.mixture_columns import Blocks, fit_layout
-from gceals.models.target import neighbour_agreement
+from gceals.models.mixture import candidates
+from gceals.models.mixture.columns import Blocks, fit_layout
+from gceals.models.mixture.em import EM, Components, log_joint
+from gceals.models.mixture.search import neighbour_agreement
 
 quick = settings(max_examples=20, deadline=None, derandomize=True)
 generators = st.integers(0, 10**6).map(np.random.default_rng)

@@ -18,7 +18,7 @@ from sklearn.cluster import AgglomerativeClustering, KMeans
 from sklearn.mixture import GaussianMixture
 
 import gceals
-from gceals.analysis import model_files
+from gceals.deploy import model_files
 
 pytestmark = pytest.mark.filterwarnings("ignore::gceals.data.columns.ClusteringWarning")
 TABLE, _ = planted()

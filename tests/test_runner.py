@@ -12,9 +12,10 @@ import pandas as pd
 import pytest
 from filelock import FileLock
 
-from gceals.experiments import reproduce, runner
-from gceals.experiments.runner import Cell, run_cells
-from gceals.experiments.settings import load_settings
+from gceals.experiments import reproduce
+from gceals.experiments.harness import runner
+from gceals.experiments.harness.runner import Cell, run_cells
+from gceals.experiments.harness.settings import load_settings
 
 SETTINGS = """\
 [experiments]
@@ -116,7 +117,9 @@ def test_dask_gives_the_same_table(settings):
 @pytest.fixture
 def toy_paper(settings, monkeypatch):
     monkeypatch.setattr(
-        reproduce, "_cells", lambda module, s: toy_cells(s) if module == "gceals_paper" else []
+        reproduce,
+        "_cells",
+        lambda module, s: toy_cells(s) if module == "papers.gceals_paper" else [],
     )
     return reproduce.reproduce(["gceals"])
 

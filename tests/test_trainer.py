@@ -16,11 +16,11 @@ from torch.utils._pytree import tree_leaves
 from gceals import DEC, DKM, IDEC, AutoencoderClustering
 from gceals.baselines.dec import SelfTraining
 from gceals.baselines.dkm import SoftKMeans, annealing
-from gceals.models.latent import fit_gaussians, squared_distances
-from gceals.models.literal import linear_autoencoder, literal_loss, paper_target
-from gceals.models.networks import ConvAutoencoder, DenseAutoencoder, Rows
-from gceals.models.objective import GaussianEmbedding
-from gceals.models.trainer import Objective, Phase, _Adam, _Loop, train
+from gceals.models.deep.latent import fit_gaussians, squared_distances
+from gceals.models.deep.literal import linear_autoencoder, literal_loss, paper_target
+from gceals.models.deep.networks import ConvAutoencoder, DenseAutoencoder, Rows
+from gceals.models.deep.objective import GaussianEmbedding
+from gceals.models.deep.trainer import Objective, Phase, _Adam, _Loop, train
 from gceals.theory import gaussians
 
 X = scale(load_wine().data).astype(np.float32)
@@ -221,7 +221,7 @@ def test_an_epoch_runs_on_a_device_whose_values_cannot_be_read(make, n_batches, 
     for name, value in vars(objective).items():
         if isinstance(value, torch.Tensor):
             setattr(objective, name, value.to("meta"))
-    monkeypatch.setattr("gceals.models.trainer.adam", lambda *args, **kwargs: None)
+    monkeypatch.setattr("gceals.models.deep.trainer.adam", lambda *args, **kwargs: None)
     rows, optimiser = Rows.stack([X], device="meta"), _Adam(state, Phase(objective, 1))
     batches = [torch.arange(89, device="meta")] * n_batches
     with NoValues():

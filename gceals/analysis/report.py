@@ -25,7 +25,7 @@ from .plots import draw_profiles, plot_embedding, plot_history, plot_k_evidence
 from .profiles import Description, describe, percent, shorten
 from .stability import stability
 from ..data.encoding import Findings
-from ..data.writing import atomic_path
+from ..files.writing import atomic_path
 from ..models.base import TableClusterer
 from ..style import palette, styled
 

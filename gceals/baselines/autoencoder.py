@@ -16,9 +16,9 @@ from sklearn.utils.metaestimators import available_if
 
 from ..data.encoding import Encoded
 from ..models.base import ProbabilisticMixin
-from ..models.networks import DenseAutoencoder
-from ..models.neural import NeuralClusterer
-from ..models.trainer import LossPlateau, Objective, Phase
+from ..models.deep.networks import DenseAutoencoder
+from ..models.deep.neural import NeuralClusterer
+from ..models.deep.trainer import LossPlateau, Objective, Phase
 
 # %% ../../nbs/baselines/autoencoder.ipynb #29d9c678
 class Pretrained(NeuralClusterer):

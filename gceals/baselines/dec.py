@@ -16,10 +16,10 @@ from torch import Tensor
 from .autoencoder import Pretrained
 from ..data.encoding import Encoded
 from ..models.base import ProbabilisticMixin
-from ..models.latent import kmeans_centres, squared_distances
-from ..models.networks import DenseAutoencoder, Rows, State
-from ..models.objective import mean_divergence, per_run, sharpened
-from ..models.trainer import LabelsSettle, Objective, Phase
+from ..models.deep.latent import kmeans_centres, squared_distances
+from ..models.deep.networks import DenseAutoencoder, Rows, State
+from ..models.deep.objective import mean_divergence, per_run, sharpened
+from ..models.deep.trainer import LabelsSettle, Objective, Phase
 
 # %% ../../nbs/baselines/dec.ipynb #38db40e2
 def _log_q(state: State, Z: Tensor) -> Tensor:

@@ -15,10 +15,10 @@ from torch import Tensor
 
 from .autoencoder import Pretrained
 from ..data.encoding import Encoded
-from ..models.latent import kmeans_centres, squared_distances
-from ..models.networks import DenseAutoencoder, Rows, State
-from ..models.objective import per_run
-from ..models.trainer import LabelsSettle, Objective, Phase
+from ..models.deep.latent import kmeans_centres, squared_distances
+from ..models.deep.networks import DenseAutoencoder, Rows, State
+from ..models.deep.objective import per_run
+from ..models.deep.trainer import LabelsSettle, Objective, Phase
 
 # %% ../../nbs/baselines/dkm.ipynb #27e75c20
 def _soft_minimum(distances: Tensor, alpha: float) -> Tensor:

@@ -14,18 +14,18 @@ from typing import Any
 
 import pandas as pd
 
-from .runner import Cell, _rows_for, run_cells
-from .settings import Settings, load_settings
+from .harness.runner import Cell, _rows_for, run_cells
+from .harness.settings import Settings, load_settings
 
 # %% ../../nbs/experiments/reproduce.ipynb #2b6f56da
-_PAPERS = {"gceals": "gceals_paper", "kmfm": "kmfm_paper"}
+_PAPERS = {"gceals": "papers.gceals_paper", "kmfm": "papers.kmfm_paper"}
 _BENCHMARKS = {
-    "quality": "quality",
-    "speed": "speed",
-    "sweep": "sweep",
-    "lpp": "lpp",
-    "kmfm": "kmfm",
-    "clustpy": "clustpy",
+    "quality": "benchmarks.quality",
+    "speed": "benchmarks.speed",
+    "sweep": "benchmarks.sweep",
+    "lpp": "benchmarks.lpp",
+    "kmfm": "benchmarks.kmfm",
+    "clustpy": "benchmarks.clustpy",
 }
 
 

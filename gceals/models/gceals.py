@@ -13,15 +13,15 @@ from sklearn.base import clone
 from sklearn.cluster import KMeans
 
 from gceals.data.encoding import Encoded
-from gceals.models.discriminant import head_start, rounding_map
-from gceals.models.literal import paper_target
+from gceals.models.deep.discriminant import head_start, rounding_map
+from gceals.models.deep.literal import paper_target
+from gceals.models.deep.networks import ConvAutoencoder, DenseAutoencoder
+from gceals.models.deep.neural import NeuralClusterer
+from gceals.models.deep.objective import GaussianEmbedding
+from gceals.models.deep.trainer import LabelsSettle, Phase
 from gceals.models.mixed_mixture import SearchingClusterer
-from gceals.models.mixture_columns import often_missing
-from gceals.models.networks import ConvAutoencoder, DenseAutoencoder
-from gceals.models.neural import NeuralClusterer
-from gceals.models.objective import GaussianEmbedding
-from gceals.models.target import find_target
-from gceals.models.trainer import LabelsSettle, Phase
+from gceals.models.mixture.columns import often_missing
+from gceals.models.mixture.search import find_target
 
 # %% ../../nbs/models/gceals.ipynb #184d4b85
 def _clusterer_target(clusterer: Any, X: np.ndarray, asked: Any, seed: int) -> np.ndarray:

@@ -19,10 +19,10 @@ from sklearn.cluster import KMeans
 from sklearn.exceptions import ConvergenceWarning
 
 from ..data.encoding import Encoded
-from .cross_networks import CrossNetworks, CrossObjective
-from .networks import Rows
-from .neural import NeuralClusterer, resolve_device
-from .trainer import Phase
+from .deep.cross_networks import CrossNetworks, CrossObjective
+from .deep.networks import Rows
+from .deep.neural import NeuralClusterer, resolve_device
+from .deep.trainer import Phase
 from ..theory.graphs import Kernel
 from ..theory.lpp import fit_lpp
 

@@ -14,8 +14,8 @@ import pandas as pd
 
 from gceals.data.encoding import Encoded
 from gceals.models.base import ProbabilisticMixin, TableClusterer
-from gceals.models.mixture import log_joint
-from gceals.models.target import choose_count, find_target
+from gceals.models.mixture.em import log_joint
+from gceals.models.mixture.search import choose_count, find_target
 
 # %% ../../nbs/models/mixed_mixture.ipynb #fb63356b
 class SearchingClusterer(ProbabilisticMixin, TableClusterer):
