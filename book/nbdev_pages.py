@@ -1,6 +1,7 @@
 """A Sphinx extension that turns nbdev notebooks into pages: it runs them and hides directives."""
 
 import ast
+import inspect
 import itertools
 import re
 from pathlib import Path
@@ -50,8 +51,20 @@ def _fold_imports(notebook: nbformat.NotebookNode) -> None:
         cells[0].metadata.mystnb = {"code_prompt_show": "Imports", "code_prompt_hide": "Imports"}
 
 
+def _as_prose(cell: nbformat.NotebookNode) -> nbformat.NotebookNode:
+    """Turn a `prose` cell into the Markdown that it displayed, so that it reads as a paragraph."""
+    shown = [output.get("data", {}).get("text/markdown") for output in cell.outputs]
+    paragraphs = [inspect.cleandoc("".join(text)) for text in shown if text]
+    if not paragraphs:
+        raise ValueError(f"End this `prose` cell with Markdown(...):\n{cell.source}")
+    return nbformat.v4.new_markdown_cell("\n\n".join(paragraphs), id=cell.id)
+
+
 def as_page(notebook: nbformat.NotebookNode) -> nbformat.NotebookNode:
     """Replace a notebook's directives with the cell tags that Jupyter Book understands."""
+    notebook.cells = [
+        _as_prose(cell) if "prose" in directives(cell) else cell for cell in notebook.cells
+    ]
     for cell in notebook.cells:
         if found := directives(cell):
             cell.source = DIRECTIVE.sub("", cell.source)
@@ -72,10 +85,10 @@ def _run_notebooks(app: Sphinx, env: BuildEnvironment, docnames: list[str]) -> N
 
 def _read_notebook(app: Sphinx, docname: str, source: list[str]) -> None:
     if run := _runs.pop(docname, None):
-        source[0] = nbformat.writes(as_page(run.notebook))
         if run.failure:
             logger.warning("this cell failed:\n%s", run.failure, location=docname)
             app.env.note_reread()
+        source[0] = nbformat.writes(run.notebook if run.failure else as_page(run.notebook))
 
 
 def _unwrap_tagged_math(app: Sphinx, doctree: nodes.document) -> None:

@@ -110,3 +110,13 @@ def test_only_the_opening_imports_are_folded():
     tags = [cell.metadata.get("tags") for cell in page.cells]
     assert tags == [None, ["hide-input"], ["remove-cell"], None, None, None]
     assert page.cells[1].source == "import os\n\nimport re\nuse_style()"
+
+
+def test_a_prose_cell_becomes_the_paragraph_that_it_displays():
+    cell = nbformat.v4.new_code_cell('#| prose\nMarkdown(f"It scores {score:.1f}.")')
+    with pytest.raises(ValueError, match="End this `prose` cell"):
+        as_page(nbformat.v4.new_notebook(cells=[cell]))
+    shown = {"text/markdown": "It scores 66.4.", "text/plain": "<Markdown object>"}
+    cell.outputs = [nbformat.v4.new_output("execute_result", shown)]
+    (paragraph,) = as_page(nbformat.v4.new_notebook(cells=[cell])).cells
+    assert (paragraph.cell_type, paragraph.source) == ("markdown", "It scores 66.4.")
