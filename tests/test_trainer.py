@@ -16,6 +16,7 @@ from torch.utils._pytree import tree_leaves
 from gceals import DEC, DKM, IDEC, AutoencoderClustering
 from gceals.baselines.dec import SelfTraining
 from gceals.baselines.dkm import SoftKMeans, annealing
+from gceals.models.deep.discriminant import head_start
 from gceals.models.deep.latent import fit_gaussians, squared_distances
 from gceals.models.deep.literal import linear_autoencoder, literal_loss, paper_target
 from gceals.models.deep.networks import ConvAutoencoder, DenseAutoencoder, Rows
@@ -84,6 +85,26 @@ def test_runs_are_independent_in_every_network_and_on_minibatches(network, batch
     alone = run(make([P], 1.0), Rows.stack([X]), epochs=2, **options)
     assert np.allclose(fit.history(0, 1), alone.history(), rtol=1e-3)
     assert not np.allclose(fit.history(0, 0), alone.history(), rtol=1e-3)
+
+
+@pytest.mark.parametrize("batch_size", [None, 1, 40])
+def test_rows_of_weight_zero_do_not_count(batch_size):
+    counts = np.arange(100) % 3 + 1.0
+    padded = Rows.stack([X], [np.r_[counts, np.zeros(78)]])
+    fits = [
+        run(Objective(), rows, epochs=2, batch_size=batch_size)
+        for rows in (padded, Rows.stack([X[:100]], [counts]))
+    ]
+    assert_close(fits[0].kept, fits[1].kept, atol=1e-5, rtol=1e-3)
+
+
+def test_a_head_start_from_weighted_rows_equals_that_from_their_copies():
+    counts, network = np.arange(len(X)) % 4, DenseAutoencoder(13, 2, (8,), 0.1)
+    weighted = head_start(network, X, P * counts[:, None], np.random.default_rng(0))
+    copies = (np.repeat(values, counts, axis=0) for values in (X, P))
+    repeated = head_start(network, *copies, np.random.default_rng(0))
+    name = "encoder.0.weight"
+    np.testing.assert_allclose(abs(weighted[name]), abs(repeated[name]), atol=0.03)
 
 
 def test_a_weighted_row_equals_its_copies():

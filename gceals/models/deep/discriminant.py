@@ -12,38 +12,67 @@ from scipy.linalg import eigh
 from gceals.models.deep.networks import DenseAutoencoder
 from gceals.models.mixture.columns import principal_axes
 
+# %% ../../../nbs/models/deep/discriminant.ipynb #07a20506
+def _unweighted(p: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Split `p`, (n, K), into memberships that sum to 1 and row weights, (n, 1), of mean 1."""
+    totals = p.sum(axis=1, keepdims=True)
+    if np.allclose(totals, 1):
+        return p, np.ones((len(p), 1), np.float32)
+    return p / np.where(totals > 0, totals, 1), totals / totals.mean()
+
+
+def _variances(x: np.ndarray, row_weights: np.ndarray) -> np.ndarray:
+    offsets = x - (x * row_weights).mean(axis=0)
+    return (offsets * offsets * row_weights).mean(axis=0)
+
 # %% ../../../nbs/models/deep/discriminant.ipynb #0a42aaca
+_SHAPE_WEIGHT = 0.1  # small, so that shapes order only the directions that the means leave tied
+_LEAST_MEMBERSHIP = 1e-3  # a row with less is left out of a cluster's covariance, for speed
+
+
 def discriminants(x: np.ndarray, p: np.ndarray, ridge: float) -> tuple[np.ndarray, np.ndarray]:
     """Solve Eq. 1 for centred rows (n, d) and memberships (n, K), with `ridge` added to W.
 
+    Each row of `p` may be multiplied by a weight, and `x` is then centred on its weighted mean.
     Returns the ratios, largest first, and the directions as columns.
     """
-    (n, d), sizes = x.shape, p.sum(axis=0) + 1e-9
-    means = p.T @ x / sizes[:, None]
+    p, row_weights = _unweighted(p)
+    mass, scaled = p * row_weights, x * np.sqrt(row_weights)
+    (n, d), sizes = x.shape, mass.sum(axis=0) + 1e-9
+    means = mass.T @ x / sizes[:, None]
     between = (means.T * sizes) @ means / n
-    within = x.T @ x / n - between
+    within = scaled.T @ scaled / n - between
     metric = within + max(ridge, 1e-12) * np.eye(d)
-    for mean, weights, size in zip(means, p.T, sizes, strict=True):
-        offsets = x[weights > 1e-3] - mean
-        excess = (offsets.T * weights[weights > 1e-3]) @ offsets / size - within
-        between += (
-            0.1 * size / n * (size / (size + d)) ** 2 * excess @ np.linalg.solve(metric, excess)
-        )
+    for k, size in enumerate(sizes):
+        members = p[:, k] > _LEAST_MEMBERSHIP
+        offsets = x[members] - means[k]
+        excess = (offsets.T * mass[members, k]) @ offsets / size - within
+        trust = _SHAPE_WEIGHT * size / n * (size / (size + d)) ** 2
+        between += trust * excess @ np.linalg.solve(metric, excess)
     ratios, directions = eigh(between, metric)
     return np.maximum(ratios[::-1], 0), directions[:, ::-1]
 
 # %% ../../../nbs/models/deep/discriminant.ipynb #3882a218
+_MOST_COLUMNS = 128  # a wider table is first cut to its principal axes, as Eq. 1 costs d³
+_TABLE_RIDGE = 0.03  # of the largest variance: keeps near-constant columns from leading
+
+
 def head_start(
     network: DenseAutoencoder, x: np.ndarray, p: np.ndarray, rng: np.random.Generator
 ) -> dict[str, np.ndarray]:
     """Return weights whose encoder gives the leading discriminants of rows `x` and target `p`.
 
+    Each row of `p` may be multiplied by a weight.
     The code must be no wider than the table, and each hidden layer twice as wide as the code.
     """
-    weights, width, mean = network.initial_weights(rng), network.latent_dim, x.mean(axis=0)
-    x, kept = x - mean, max(128, width)
-    basis = principal_axes(x, kept) if x.shape[1] > kept else np.eye(x.shape[1])
-    directions = basis @ discriminants((x @ basis).astype(float), p, 0.03 * x.var(axis=0).max())[1]
+    weights, width = network.initial_weights(rng), network.latent_dim
+    _, row_weights = _unweighted(p)
+    mean = (x * row_weights).mean(axis=0)
+    x, kept, basis = x - mean, max(_MOST_COLUMNS, width), np.eye(x.shape[1])
+    if x.shape[1] > kept:
+        basis = principal_axes(x * np.sqrt(row_weights), kept)
+    ridge = _TABLE_RIDGE * _variances(x, row_weights).max()
+    directions = basis @ discriminants((x @ basis).astype(float), p, ridge)[1]
     matrix = np.zeros((width, x.shape[1]))
     matrix[: directions.shape[1]] = directions.T[:width]
     bias = -matrix @ mean[:, None]
@@ -59,7 +88,13 @@ def head_start(
     return weights
 
 # %% ../../../nbs/models/deep/discriminant.ipynb #6da03cbf
+_CODE_RIDGE = 1e-3  # of the mean variance: enough to invert W when an axis of the code is dead
+_IDLE_AXIS = 0.1  # the variance left to an axis that separates nothing
+
+
 def rounding_map(codes: np.ndarray, p: np.ndarray) -> np.ndarray:
     """Return the (L, L) matrix that makes the clusters `p` of centred codes round."""
-    ratios, directions = discriminants(codes, p, 1e-3 * codes.var(axis=0).mean())
-    return directions * np.sqrt(0.1 + 0.9 * ratios / (1 + ratios))
+    _, row_weights = _unweighted(p)
+    ridge = _CODE_RIDGE * _variances(codes, row_weights).mean()
+    ratios, directions = discriminants(codes, p, ridge)
+    return directions * np.sqrt(_IDLE_AXIS + (1 - _IDLE_AXIS) * ratios / (1 + ratios))

@@ -97,12 +97,17 @@ class NeuralClusterer(EmbeddingMixin, TableClusterer):
         *,
         batch_size: int | None = None,
         weights: dict[str, np.ndarray] | None = None,
+        row_weights: np.ndarray | None = None,
     ) -> None:
-        """Train one run on `X`, from `weights` or a random start, and keep it with its history."""
+        """Train one run on `X`, from `weights` or a random start, and keep it with its history.
+
+        `row_weights`, (n,), says how much each row counts, on any scale.
+        """
+        counts = None if row_weights is None else [np.asarray(row_weights, dtype=float)]
         fit = train(
             network,
             network.initial_weights(rng) if weights is None else weights,
-            Rows.stack([X], device=resolve_device(self.device)),
+            Rows.stack([X], counts, resolve_device(self.device)),
             phases,
             batch_size=batch_size,
             seed=int(rng.integers(2**31 - 1)),

@@ -6,6 +6,7 @@
 __all__ = ['Monitor', 'Objective', 'cluster_scores', 'Check', 'LabelsSettle', 'LossPlateau', 'Phase', 'Trained', 'Fit', 'train']
 
 # %% ../../../nbs/models/deep/trainer.ipynb #d6e80eee
+import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -41,6 +42,15 @@ class Objective:
     def terms(self, network: DenseAutoencoder, state: State, rows: Rows, epoch: int) -> State:
         """Return `loss` and its parts for a batch, each (F, G). Epochs count from 0."""
         return {"loss": network.error(state, rows, network.encode(state, rows.X))}
+
+    def differentiate(
+        self, network: DenseAutoencoder, state: State, rows: Rows, epoch: int, names: Sequence[str]
+    ) -> tuple[State, list[Tensor]]:
+        """Return `terms`, and the gradient of the loss in each entry of `state` that is named."""
+        terms = self.terms(network, state, rows, epoch)
+        gradients = torch.autograd.grad(terms["loss"].sum(), [state[name] for name in names])
+        values = {name: value.detach() for name, value in terms.items()}
+        return values, [gradient.contiguous() for gradient in gradients]
 
     def review(self, state: State, rows: Rows, Z: Tensor) -> None:
         """At each check: update the clusters in `state`, given the codes of all the rows."""
@@ -120,15 +130,15 @@ class Phase:
 # %% ../../../nbs/models/deep/trainer.ipynb #478e0679
 class _Adam:
     def __init__(self, state: State, phase: Phase) -> None:
-        names = [name for name in state if name.startswith(phase.objective.trained)]
-        self.weights = [state[name].requires_grad_() for name in names]
+        self.names = [name for name in state if name.startswith(phase.objective.trained)]
+        self.weights = [state[name].requires_grad_() for name in self.names]
         self.means = [torch.zeros_like(weight) for weight in self.weights]
         self.squares = [torch.zeros_like(weight) for weight in self.weights]
         self.steps = [weight.new_zeros(()) for weight in self.weights]
         self.learning_rate = phase.learning_rate
 
-    def step(self, loss: Tensor) -> None:
-        gradients = [g.contiguous() for g in torch.autograd.grad(loss, self.weights)]
+    def step(self, gradients: list[Tensor]) -> None:
+        """Move the weights, with the constants that Kingma and Ba (2015) recommend."""
         with torch.no_grad():
             adam(
                 *(self.weights, gradients, self.means, self.squares, [], self.steps),
@@ -154,9 +164,11 @@ class _Loop:
     optimiser: _Adam
 
     def step(self, batch: Rows, epoch: int) -> State:
-        terms = self.objective.terms(self.network, self.state, batch, epoch)
-        self.optimiser.step(terms["loss"].sum())
-        return {name: value.detach() for name, value in terms.items()}
+        terms, gradients = self.objective.differentiate(
+            self.network, self.state, batch, epoch, self.optimiser.names
+        )
+        self.optimiser.step(gradients)
+        return terms
 
     def epoch(self, epoch: int, batches: Sequence[Tensor] = ()) -> State:
         """Step on each batch of row numbers, or once on all rows. Nothing leaves the device."""
@@ -187,9 +199,10 @@ def _shuffles(
 ) -> list[Sequence[Tensor]]:
     if batch_size is None or len(rows) <= batch_size:
         return [()] * n_epochs
-    orders = np.array([rng.permutation(len(rows)) for _ in range(n_epochs)])
+    counted = np.flatnonzero(rows.weight.sum(0).cpu().numpy())
+    orders = np.array([rng.permutation(counted) for _ in range(n_epochs)])
     on_device = torch.from_numpy(orders).to(rows.table.device)
-    return [order.tensor_split(-(-len(rows) // batch_size)) for order in on_device]
+    return [order.tensor_split(math.ceil(len(counted) / batch_size)) for order in on_device]
 
 
 def _where(runs: Tensor, new: State, old: State) -> State:
@@ -307,7 +320,7 @@ def train(
     seed : int, default 0
         Seeds the shuffles and the starting clusters.
     verbose : bool, default False
-        Show a progress bar on standard error once training has taken two seconds.
+        Show a progress bar on a terminal once training has taken two seconds.
 
     Raises
     ------
@@ -320,7 +333,8 @@ def train(
     kept = {name: rows.table.new_tensor(w).expand(*shape, -1, -1) for name, w in weights.items()}
     kept["epoch"] = rows.table.new_zeros(shape)
     total = sum(phase.epochs for phase in phases)
-    with tqdm(total=total, unit="epoch", delay=2, leave=False, disable=not verbose) as bar:
+    hidden = None if verbose else True  # None: hidden unless standard error is a terminal
+    with tqdm(total=total, unit="epoch", delay=2, leave=False, disable=hidden) as bar:
         for phase in phases:
             state = {k: v.clone(memory_format=torch.contiguous_format) for k, v in kept.items()}
             phase.objective.start(state, rows, network.encode_all(state, rows.table), seed)
