@@ -6,23 +6,19 @@ parts:
       - file: nbs/tutorials/quick_start
       - file: nbs/tutorials/penguins
       - file: nbs/tutorials/choosing_a_method
+  - caption: How-to guides
+    chapters:
       - file: nbs/tutorials/large_tables
   - caption: Theory
     chapters:
       - file: nbs/theory/metrics
+      - file: nbs/theory/tsne
       - file: nbs/theory/kernels
       - file: nbs/theory/gaussians
       - file: nbs/theory/kl_target
       - file: nbs/theory/lpp
       - file: nbs/theory/graphs
-  - caption: Preparing a table
-    chapters:
-      - file: nbs/data/cells
-      - file: nbs/data/columns
-      - file: nbs/data/scaling
-      - file: nbs/data/encoding
-      - file: nbs/models/base
-  - caption: Deep clustering
+  - caption: G-CEALS
     chapters:
       - file: nbs/models/deep/networks
       - file: nbs/models/deep/literal
@@ -30,15 +26,6 @@ parts:
       - file: nbs/models/deep/trainer
       - file: nbs/models/deep/objective
       - file: nbs/models/deep/neural
-  - caption: A better target
-    chapters:
-      - file: nbs/models/mixture/columns
-      - file: nbs/models/mixture/em
-      - file: nbs/models/mixture/candidates
-      - file: nbs/models/mixture/search
-      - file: nbs/models/mixed_mixture
-      - file: nbs/models/deep/discriminant
-      - file: nbs/models/gceals
   - caption: KMFM and the rivals
     chapters:
       - file: nbs/models/deep/cross_networks
@@ -50,6 +37,24 @@ parts:
       - file: nbs/baselines/weighted
       - file: nbs/baselines/online
       - file: nbs/baselines/ocil
+  - caption: Replications
+    chapters:
+      - file: nbs/experiments/papers/protocols
+      - file: nbs/replication/gceals
+      - file: nbs/replication/gceals_claims
+      - file: nbs/replication/kmfm
+  - caption: Our default
+    chapters:
+      - file: nbs/data/scaling
+      - file: nbs/models/mixture/columns
+      - file: nbs/models/mixture/em
+      - file: nbs/models/mixture/candidates
+      - file: nbs/models/mixture/search
+      - file: nbs/models/mixed_mixture
+      - file: nbs/models/deep/discriminant
+      - file: nbs/models/gceals
+      - file: nbs/replication/quality
+      - file: nbs/replication/speed
   - caption: Explaining clusters
     chapters:
       - file: nbs/analysis/traits
@@ -58,29 +63,42 @@ parts:
       - file: nbs/analysis/stability
       - file: nbs/analysis/plots
       - file: nbs/analysis/report
-      - file: nbs/deploy/model_files
-  - caption: Replications
+      - file: nbs/deploy/drift
+  - caption: Reference
     chapters:
-      - file: nbs/experiments/papers/protocols
-      - file: nbs/replication/gceals
-      - file: nbs/replication/gceals_claims
-      - file: nbs/replication/kmfm
-  - caption: Benchmarks
+      - file: book/command
+      - file: book/api/index
+        sections:
+          - file: book/api/models
+          - file: book/api/baselines
+          - file: book/api/analysis
+          - file: book/api/data
+          - file: book/api/theory
+          - file: book/api/experiments
+      - file: book/bibliography
+      - file: book/contributing
+  - caption: "Appendix: from cells to numbers"
     chapters:
-      - file: nbs/replication/quality
-      - file: nbs/replication/speed
-      - file: nbs/experiments/benchmarks/sweep
-      - file: nbs/experiments/benchmarks/lpp
-      - file: nbs/experiments/benchmarks/kmfm
-      - file: nbs/experiments/benchmarks/clustpy
-  - caption: Files and the command
+      - file: nbs/data/cells
+      - file: nbs/data/columns
+      - file: nbs/data/encoding
+      - file: nbs/data/summaries
+      - file: nbs/models/base
+  - caption: "Appendix: files and the command"
     chapters:
       - file: nbs/files/rows
       - file: nbs/files/reading
       - file: nbs/files/writing
+      - file: nbs/deploy/model_files
       - file: nbs/deploy/labelling
       - file: nbs/cli/command
-  - caption: Running the experiments
+  - caption: "Appendix: benchmarks of the parts"
+    chapters:
+      - file: nbs/experiments/benchmarks/sweep
+      - file: nbs/experiments/benchmarks/lpp
+      - file: nbs/experiments/benchmarks/kmfm
+      - file: nbs/experiments/benchmarks/clustpy
+  - caption: "Appendix: running the experiments"
     chapters:
       - file: nbs/experiments/harness/datasets
       - file: nbs/experiments/harness/settings
@@ -95,16 +113,3 @@ parts:
       - file: nbs/experiments/benchmarks/speed
       - file: nbs/experiments/harness/display
       - file: nbs/analysis/style
-  - caption: Reference
-    chapters:
-      - file: book/command
-      - file: book/api/index
-        sections:
-          - file: book/api/models
-          - file: book/api/baselines
-          - file: book/api/analysis
-          - file: book/api/data
-          - file: book/api/theory
-          - file: book/api/experiments
-      - file: book/bibliography
-      - file: book/contributing
