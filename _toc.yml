@@ -92,6 +92,7 @@ parts:
       - file: nbs/deploy/model_files
       - file: nbs/deploy/labelling
       - file: nbs/cli/command
+      - file: nbs/aliases
   - caption: "Appendix: benchmarks of the parts"
     chapters:
       - file: nbs/experiments/benchmarks/sweep
