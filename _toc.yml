@@ -92,6 +92,9 @@ parts:
       - file: nbs/deploy/model_files
       - file: nbs/deploy/labelling
       - file: nbs/cli/command
+      - file: nbs/deploy/schema
+      - file: nbs/deploy/values
+      - file: nbs/deploy/upgrades
       - file: nbs/aliases
   - caption: "Appendix: benchmarks of the parts"
     chapters:

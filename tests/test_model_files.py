@@ -2,6 +2,7 @@
 
 import json
 import pickle
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -18,7 +19,8 @@ from sklearn.cluster import AgglomerativeClustering, KMeans
 from sklearn.mixture import GaussianMixture
 
 import gceals
-from gceals.deploy import model_files
+from gceals.deploy import model_files, schema
+from gceals.deploy.values import pack, unpack
 
 pytestmark = pytest.mark.filterwarnings("ignore::gceals.data.columns.ClusteringWarning")
 TABLE, _ = planted()
@@ -43,7 +45,7 @@ def rewrite(path, change):
         header = json.loads(file.metadata()["gceals"])
     arrays = safetensors.numpy.load_file(path)
     change(header)
-    header["sha256"] = model_files._digest(header["model"], arrays)
+    header["sha256"] = model_files.checksum(header["format"], header["model"], arrays)
     safetensors.numpy.save_file(arrays, path, {"gceals": json.dumps(header)})
 
 
@@ -79,6 +81,112 @@ def test_version_1_files_still_open(name):
     assert repr(clone(model)) == repr(model)
 
 
+def kept_models():
+    """Each kept file that has its answers for a messy table beside it."""
+    for answers in sorted(VERSION_1.parent.glob("model_files_v*/*/expected.json")):
+        for name in json.loads(answers.read_bytes()):
+            path = answers.with_name(f"{name}.gceals")
+            yield pytest.param(path, id="-".join(path.with_suffix("").parts[-3:]))
+
+
+@pytest.mark.parametrize("kept", list(kept_models()))
+def test_kept_files_give_their_answers_and_save_again(kept, tmp_path):
+    table = pd.read_csv(kept.with_name("table.csv"), dtype=str, keep_default_na=False)
+    rows = table.to_numpy() if kept.stem.endswith("-array") else table
+    expected = pd.DataFrame(json.loads(kept.with_name("expected.json").read_bytes())[kept.stem])
+    model = gceals.load(kept)
+    again = gceals.load(gceals.save(model, tmp_path / "again"))
+    answers = model.assign(rows)
+    pd.testing.assert_frame_equal(answers[expected.columns], expected, rtol=0, atol=2e-6)
+    pd.testing.assert_frame_equal(again.assign(rows), answers, check_exact=True)
+    assert vars(again).keys() == vars(model).keys() and repr(again) == repr(model)
+    assert model.labels_.tolist() == expected["cluster"].tolist()[: len(model.labels_)]
+    assert len(gceals.describe(model, rows).clusters) == model.n_clusters_
+
+
+@pytest.mark.parametrize("name", ["GCEALS", "MixedMixture", "KMFM", "WOCIL"])
+def test_a_version_1_file_can_be_reported(name, tmp_path):
+    table = gceals.read_table(VERSION_1 / "messy/table.csv")
+    gceals.report(gceals.load(VERSION_1 / f"messy/{name}.gceals"), table, tmp_path / "page.html")
+    assert "spend" in (tmp_path / "page.html").read_text(encoding="utf-8")
+
+
+def test_what_a_user_attached_is_kept(path):
+    model = gceals.load(VERSION_1 / "messy/GCEALS-annotated.gceals")
+    model.names_ = ["a", "b", "c"]
+    model = gceals.load(gceals.save(model, path))
+    assert model.note == {"owner": "sales", "year": 2024} and model.names_ == ["a", "b", "c"]
+    assert repr(model.target) == "KMeans(n_clusters=3, n_init=2)"
+    table = pd.read_csv(VERSION_1 / "messy/table.csv", dtype=str, keep_default_na=False)
+    assert isinstance(model.transform(table), pd.DataFrame)
+
+
+@pytest.mark.parametrize("version", [1, schema.FORMAT])
+@pytest.mark.parametrize("name", ["GCEALS", "MixedMixture", "KMFM", "WKM"])
+def test_an_array_of_another_type_is_refused(name, version, path):
+    """Change each array's type in the header, one at a time, for another of the same size."""
+    source = VERSION_1 / f"messy/{name}.gceals"
+    if version > 1:
+        source = gceals.save(gceals.load(source), path)
+    content, table = source.read_bytes(), gceals.read_table(VERSION_1 / "messy/table.csv")
+    expected, refused = gceals.load(source).assign(table), 0
+    for found in re.finditer(rb'"dtype":"([FI])', content):
+        other = b"I" if found[1] == b"F" else b"F"
+        path.write_bytes(content[: found.start(1)] + other + content[found.end(1) :])
+        try:
+            model = gceals.load(path)
+        except ValueError as error:
+            refused += "damaged" in str(error)
+        else:  # version 1 cannot tell for a column of the history, which decides nothing
+            assert version == 1 and model.assign(table).equals(expected)
+    assert refused > 10
+
+
+def test_an_array_of_another_shape_is_refused(path):
+    content = path.read_bytes()
+    assert b'"shape":[3,4]' in content
+    path.write_bytes(content.replace(b'"shape":[3,4]', b'"shape":[4,3]', 1))
+    with pytest.raises(ValueError, match="damaged"):
+        gceals.load(path)
+
+
+FRAME = pd.DataFrame(
+    {
+        "count": pd.array([1, None], "Int64"),
+        "score": np.array([0.5, np.nan], np.float32),
+        "name": ["a", None],
+        "kept": [True, False],
+        "day": pd.to_datetime(["2024-01-31", None]),
+        "range": [(1, 2), (3, 4)],
+    }
+)
+
+
+@pytest.mark.parametrize(
+    "frame",
+    [
+        FRAME,
+        FRAME[:0],
+        FRAME.rename_axis(index="cluster", columns="fact"),
+        FRAME.set_axis(pd.MultiIndex.from_tuples([("a", 1), ("b", 2)], names=["start", "k"])),
+        FRAME.set_axis([0, 0, "x", 1, 2, 3], axis="columns"),
+    ],
+)
+def test_frames_keep_their_labels_and_types(frame):
+    arrays = {}
+    packed = json.loads(json.dumps(pack(frame, arrays), allow_nan=False))
+    restored = unpack(packed, arrays)
+    if len(frame):
+        pd.testing.assert_frame_equal(restored, frame, check_index_type=False)
+    assert restored.columns.equals(frame.columns) and len(restored) == len(frame)
+
+
+def test_settings_come_back_as_plain_types():
+    day = pd.Timestamp("1900-01-01")
+    given = [pd.Series({"a": 2.0}), {99, 98}, range(2), {0: np.str_("x")}, day.to_datetime64()]
+    assert unpack(pack(given, {}), {}) == [{"a": 2.0}, [98, 99], [0, 1], {0: "x"}, day]
+
+
 text = st.text(max_size=5)
 leaves = st.none() | st.booleans() | st.integers() | st.floats() | text
 values = st.recursive(
@@ -93,8 +201,8 @@ values = st.recursive(
 @settings(max_examples=60, deadline=None, derandomize=True)
 @given(values)
 def test_plain_values_survive_strict_json(value):
-    packed = json.dumps(model_files._pack(value, {}), allow_nan=False)
-    assert repr(model_files._unpack(json.loads(packed), {})) == repr(value)
+    packed = json.dumps(pack(value, {}), allow_nan=False)
+    assert repr(unpack(json.loads(packed), {})) == repr(value)
 
 
 def test_the_choice_of_k_and_the_cleaning_are_kept(tmp_path):
@@ -167,13 +275,13 @@ def test_a_foreign_or_absent_file_is_refused(path):
 
 
 def test_a_newer_file_asks_for_an_upgrade(path):
-    rewrite(path, lambda header: header.update(format=2, model="something else"))
-    with pytest.raises(ValueError, match=r"format 2.*Upgrade gceals"):
+    rewrite(path, lambda header: header.update(format=99, model="something else"))
+    with pytest.raises(ValueError, match=r"format 99.*Upgrade gceals"):
         gceals.load(path)
 
 
 def test_a_file_can_name_only_our_classes(path):
-    rewrite(path, lambda header: header["model"].update({"class": "collections:Counter"}))
+    rewrite(path, lambda header: header["model"].update({"record": "collections:Counter"}))
     with pytest.raises(ValueError, match="damaged"):
         gceals.load(path)
 

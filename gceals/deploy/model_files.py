@@ -6,218 +6,93 @@
 __all__ = ['save', 'load']
 
 # %% ../../nbs/deploy/model_files.ipynb #e59b9aa0
-import dataclasses
 import hashlib
 import json
-import pkgutil
-from collections.abc import Iterable
-from inspect import signature
 from pathlib import Path
-from typing import Any, NoReturn
+from typing import Any
 
 import numpy as np
-import pandas as pd
 import safetensors.numpy
-from sklearn import cluster, mixture
-from sklearn.base import BaseEstimator
 
 import gceals
 from ..analysis.profiles import require_fitted
+from .schema import FORMAT, record_of
+from .upgrades import upgrade
+from .values import Arrays, pack, unpack
 from ..files.writing import atomic_path
 from ..models.base import TableClusterer
 
-# %% ../../nbs/deploy/model_files.ipynb #b45a9604
-_FORMAT = 1
-_ESTIMATORS = "GCEALS KMFM MixedMixture AutoencoderClustering DEC IDEC DKM WKM EWKM OCIL WOCIL"
-_CLASSES = {name: f"gceals:{name}" for name in _ESTIMATORS.split()} | {
-    "TableEncoder": "gceals.data.encoding:TableEncoder",
-    "Column": "gceals.data.columns:Column",
-    "CellFormat": "gceals.data.cells:CellFormat",
-    "Levels": "gceals.data.encoding:Levels",
-    "Scale": "gceals.data.scaling:Scale",
-    "Extent": "gceals.models.base:Extent",
-    "Clusters": "gceals.baselines.prototypes:Clusters",
-    "Layout": "gceals.models.mixture.columns:Layout",
-    "Components": "gceals.models.mixture.em:Components",
-    "Kernel": "gceals.theory.graphs:Kernel",
-    "Projection": "gceals.theory.lpp:Projection",
-    "CrossNetworks": "gceals.models.deep.cross_networks:CrossNetworks",
-    "Trained": "gceals.models.deep.trainer:Trained",
-    "DenseAutoencoder": "gceals.models.deep.networks:DenseAutoencoder",
-    "ConvAutoencoder": "gceals.models.deep.networks:ConvAutoencoder",
-}
-
-
-def _key(value: Any) -> str | None:
-    """Return the key of exactly this value's class. Only that class's module is imported."""
-    kind = type(value)
-    named = (key for key, path in _CLASSES.items() if path.endswith(f":{kind.__name__}"))
-    return next((key for key in named if pkgutil.resolve_name(_CLASSES[key]) is kind), None)
-
-# %% ../../nbs/deploy/model_files.ipynb #764f3b8c
-_CLUSTERERS = {
-    name: getattr(module, name)
-    for module in (cluster, mixture)
-    for name in module.__all__
-    if hasattr(getattr(module, name), "fit_predict")
-}
-
-
-class _UnsavedTarget(BaseEstimator):
-    """Stands in for a target that was code."""
-
-    def __init__(self, name: str = "") -> None:
-        self.name = name
-
-    def fit(self, X: Any, y: Any = None) -> NoReturn:
-        raise ValueError(
-            f"The model's target, {self.name}, was not saved, because a model file holds no code. "
-            "To refit, give it again with set_params(target=...)."
-        )
-
-    fit_predict = fit
-
-
-def _build_clusterer(name: str, params: dict[str, Any] | None) -> Any:
-    if params is None or name not in _CLUSTERERS:
-        return _UnsavedTarget(name)
-    # `memory` names a folder of pickles. Other arguments come and go with scikit-learn's releases.
-    known = signature(_CLUSTERERS[name]).parameters.keys() - {"memory"}
-    return _CLUSTERERS[name](**{key: value for key, value in params.items() if key in known})
-
-# %% ../../nbs/deploy/model_files.ipynb #bb4f9698
-def _portable(name: str, value: Any) -> Any:
-    if name == "device":
-        return "cpu" if str(value) == "cpu" else "auto"
-    if name == "random_state" and not isinstance(value, int | np.integer):
-        return None
-    if name in ("categorical", "ignore") and isinstance(value, Iterable):
-        return value if isinstance(value, str) else [_label(label) for label in value]
-    return value
-
-
-def _label(label: Any) -> Any:
-    return label if isinstance(label, int | np.integer) else str(label)
-
-# %% ../../nbs/deploy/model_files.ipynb #14f82c0b
-def _pack(value: Any, arrays: dict[str, np.ndarray]) -> Any:
-    def each(items: Iterable[Any]) -> list[Any]:
-        return [_pack(item, arrays) for item in items]
-
-    value = value.item() if isinstance(value, np.generic) else value
-    if isinstance(value, float) and not np.isfinite(value):
-        return {"type": "float", "value": str(value)}
-    if value is None or isinstance(value, int | float | str):
-        return value
-    if isinstance(value, list):
-        return each(value)
-    if isinstance(value, tuple):
-        return {"type": "tuple", "items": each(value)}
-    if isinstance(value, dict):
-        return {"type": "dict", "keys": each(value), "values": each(value.values())}
-    if isinstance(value, np.ndarray) and value.dtype.kind in "biuf":
-        # The order in memory is kept, since it decides the order in which products are summed.
-        name, transposed = str(len(arrays)), bool(np.isfortran(value))
-        arrays[name] = np.asarray(value.T if transposed else value, order="C")
-        return {"type": "array", "name": name, "transposed": transposed}
-    if isinstance(value, np.ndarray):
-        return {"type": "objects", "items": each(value.flat), "shape": list(value.shape)}
-    if isinstance(value, pd.DataFrame):
-        counts_rows = value.index.equals(pd.RangeIndex(len(value)))
-        index = None if counts_rows else each(value.index)
-        values = each(cells.to_numpy() for _, cells in value.items())
-        return {"type": "frame", "columns": each(value.columns), "values": values, "index": index}
-    return _pack_object(value, arrays)
-
-
-def _pack_object(value: Any, arrays: dict[str, np.ndarray]) -> dict[str, Any]:
-    def named(items: dict[str, Any]) -> dict[str, Any]:
-        return {name: _pack(item, arrays) for name, item in items.items()}
-
-    def arguments() -> dict[str, Any]:
-        return named({k: _portable(k, v) for k, v in value.get_params(deep=False).items()})
-
-    key, name = _key(value), type(value).__name__
-    if key and dataclasses.is_dataclass(value):
-        fields = {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
-        return {"type": "record", "class": key, "fields": named(fields)}
-    if key:
-        params = arguments()
-        fitted = named({k: v for k, v in vars(value).items() if k not in params})
-        return {"type": "estimator", "class": key, "params": params, "fitted": fitted}
-    if not (hasattr(value, "fit_predict") or hasattr(value, "fit")):
-        raise TypeError(f"A model file cannot hold a {name}. Remove it from the model.")
-    stand_in = {"type": "clusterer", "class": name, "params": None}
-    if isinstance(value, _UnsavedTarget):
-        return stand_in | {"class": value.name}
-    try:
-        return stand_in | {"params": arguments() if _CLUSTERERS.get(name) is type(value) else None}
-    except TypeError:  # an argument is code, such as a distance function
-        return stand_in
-
-# %% ../../nbs/deploy/model_files.ipynb #7ec5d621
-def _unpack(value: Any, arrays: dict[str, np.ndarray]) -> Any:
-    def part(key: str) -> Any:
-        return _unpack(value[key], arrays)
-
-    def named(key: str) -> dict[str, Any]:
-        return {name: _unpack(item, arrays) for name, item in value[key].items()}
-
-    if isinstance(value, list):
-        return [_unpack(item, arrays) for item in value]
-    if not isinstance(value, dict):
-        return value
-    match value["type"]:
-        case "float":
-            return float(value["value"])
-        case "tuple":
-            return tuple(part("items"))
-        case "dict":
-            return dict(zip(part("keys"), part("values"), strict=True))
-        case "array":
-            return arrays[value["name"]].T if value["transposed"] else arrays[value["name"]]
-        case "objects":
-            return np.fromiter(part("items"), object).reshape(value["shape"])
-        case "frame":
-            columns = dict(zip(part("columns"), part("values"), strict=True))
-            return pd.DataFrame(columns, index=part("index"))
-        case "record":
-            return pkgutil.resolve_name(_CLASSES[value["class"]])(**named("fields"))
-        case "estimator":
-            estimator = pkgutil.resolve_name(_CLASSES[value["class"]])(**named("params"))
-            vars(estimator).update(named("fitted"))
-            return estimator
-        case "clusterer":
-            return _build_clusterer(value["class"], value["params"] and named("params"))
-    raise KeyError(value["type"])
-
 # %% ../../nbs/deploy/model_files.ipynb #1a5e7a02
-def _digest(packed: Any, arrays: dict[str, np.ndarray]) -> str:
-    digest = hashlib.sha256(json.dumps(packed, separators=(",", ":")).encode())
-    for name in sorted(arrays, key=int):
+def _compact(data: Any) -> str:
+    return json.dumps(data, separators=(",", ":"))
+
+
+def checksum(version: int, packed: Any, arrays: Arrays) -> str:
+    """Return the digest that a file of this version must carry."""
+    names = sorted(arrays, key=int)
+    layouts = [[name, arrays[name].dtype.name, arrays[name].shape] for name in names]
+    covered = packed if version == 1 else [version, packed, layouts]
+    digest = hashlib.sha256(_compact(covered).encode())
+    for name in names:
         digest.update(arrays[name].tobytes())
     return digest.hexdigest()
 
-
+# %% ../../nbs/deploy/model_files.ipynb #76f13d15
 def save(model: TableClusterer, path: str | Path) -> Path:
-    """Write a fitted estimator, with its cleaning, to one file that holds no code."""
+    """Write a fitted `model`, with its cleaning, to one file at `path` that holds no code."""
     require_fitted(model)
-    if _key(model) is None:
+    if record_of(model) is None:
         raise TypeError(
             f"A model file holds no code, so it cannot hold your own class {type(model).__name__}. "
             "Use pickle for that."
         )
-    arrays: dict[str, np.ndarray] = {}
-    packed = _pack(model, arrays)
-    header = {"format": _FORMAT, "release": gceals.__version__, "sha256": _digest(packed, arrays)}
-    text = json.dumps(header | {"model": packed}, separators=(",", ":"))
+    arrays: Arrays = {}
+    packed = pack(model, arrays)
+    header = {
+        "format": FORMAT,
+        "release": gceals.__version__,
+        "sha256": checksum(FORMAT, packed, arrays),
+        "model": packed,
+    }
     with atomic_path(path) as draft:
-        draft.write_bytes(safetensors.numpy.save(arrays, {"gceals": text}))
+        draft.write_bytes(safetensors.numpy.save(arrays, {"gceals": _compact(header)}))
     return Path(path)
+
+# %% ../../nbs/deploy/model_files.ipynb #3547bfa7
+_OPENING_BYTES = 64  # enough for the header's length and `{"__metadata__":{"gceals":`
+_DAMAGE = (
+    safetensors.SafetensorError,
+    AttributeError,
+    LookupError,
+    RecursionError,
+    TypeError,
+    ValueError,
+)
+
+
+def _require_model_file(path: Path) -> None:
+    if not path.is_file():
+        raise FileNotFoundError(f"There is no model file at {path}. Check the path.")
+    with path.open("rb") as stream:
+        if b'"gceals":' not in stream.read(_OPENING_BYTES):
+            raise ValueError(
+                f"{path} is not a gceals model file. Make one with gceals.save, or with "
+                "`gceals cluster TABLE --save MODEL`."
+            )
+
+
+def _read(header: dict[str, Any], arrays: Arrays) -> TableClusterer:
+    if header["sha256"] != checksum(header["format"], header["model"], arrays):
+        raise ValueError("The checksum does not match.")
+    model = unpack(upgrade(header["model"], arrays, header["format"]), arrays)
+    require_fitted(model)
+    return model
 
 # %% ../../nbs/deploy/model_files.ipynb #3f289e28
 def load(path: str | Path) -> TableClusterer:
-    """Read a model that `save` wrote, in this release or any earlier one. No code in it is run.
+    """Read the model that `save` wrote at `path`, in this release or any earlier one.
+
+    No code in the file is run.
 
     Raises
     ------
@@ -225,18 +100,11 @@ def load(path: str | Path) -> TableClusterer:
         If the file is not a model file, is truncated or damaged, or has a newer format.
     """
     path = Path(path).expanduser()
-    if not path.is_file():
-        raise FileNotFoundError(f"There is no model file at {path}. Check the path.")
-    with path.open("rb") as stream:
-        if b'"gceals":' not in stream.read(64):
-            raise ValueError(
-                f"{path} is not a gceals model file. Make one with gceals.save, or with "
-                "`gceals cluster TABLE --save MODEL`."
-            )
+    _require_model_file(path)
     try:
         with safetensors.safe_open(path, "numpy") as file:
             header = json.loads(file.metadata()["gceals"])
-            if header["format"] <= _FORMAT:
+            if header["format"] <= FORMAT:
                 names = file.keys()
                 return _read(header, {name: np.array(file.get_tensor(name)) for name in names})
     except _DAMAGE as error:
@@ -245,23 +113,5 @@ def load(path: str | Path) -> TableClusterer:
         ) from error
     raise ValueError(
         f"{path} has format {header['format']}, from a newer gceals, and this release reads up to "
-        f"format {_FORMAT}. Upgrade gceals to open it."
+        f"format {FORMAT}. Upgrade gceals to open it."
     )
-
-
-_DAMAGE = (
-    safetensors.SafetensorError,
-    AttributeError,
-    KeyError,
-    RecursionError,
-    TypeError,
-    ValueError,
-)
-
-
-def _read(header: dict[str, Any], arrays: dict[str, np.ndarray]) -> TableClusterer:
-    if header["sha256"] != _digest(header["model"], arrays):
-        raise ValueError("The digest does not match.")
-    model = _unpack(header["model"], arrays)
-    require_fitted(model)
-    return model
