@@ -11,10 +11,12 @@ endif
 BIN := $(abspath $(VENV))/bin
 INSTALL := "$(BIN)/python" -m pip install --quiet --no-compile --constraint constraints.txt
 BUILD_BOOK := "$(BIN)/jupyter-book" build . --config book/_config.yml --path-output book -W --keep-going
+IN_PARALLEL := --numprocesses auto --maxprocesses 8 --dist worksteal --durations 10 -ra
+LOWEST := .venv-lowest
 MATHJAX := book/_build/node_modules/mathjax
 export PATH := $(BIN):$(PATH)
 
-.PHONY: help demo install test lint export book draft test-book test-install
+.PHONY: help demo install test lint export book draft test-book test-install test-lowest
 
 help: ## List the targets
 	@sed -n 's/^\([a-z-]*\):.*## /\1\t/p' Makefile | expand -t 14
@@ -25,11 +27,11 @@ demo: $(RUNTIME) ## Cluster the penguins
 install: $(DEV) ## Install the package and the development tools
 
 # Tests and chapters run in one process a core, so each keeps to one thread.
-test book draft: export OMP_NUM_THREADS := 1
-test book draft: export OPENBLAS_NUM_THREADS := 1
+test test-lowest book draft: export OMP_NUM_THREADS := 1
+test test-lowest book draft: export OPENBLAS_NUM_THREADS := 1
 
 test: $(DEV) ## Run the notebooks' inline tests and tests/
-	"$(BIN)/pytest" --numprocesses auto --maxprocesses 8 --dist worksteal --durations 10 -ra
+	"$(BIN)/pytest" $(IN_PARALLEL)
 
 lint: $(DEV) ## Check style, types and import layers
 	"$(BIN)/ruff" check .
@@ -56,6 +58,16 @@ test-book: book $(MATHJAX) ## Build the book and open every page in Chromium (ne
 
 test-install: $(DEV) ## Install the last commit into fresh environments, as users and Colab do
 	"$(BIN)/pytest" -m install -ra tests/test_packaging.py
+
+test-lowest: $(LOWEST)/.installed ## Run the tests with the lowest versions that pyproject.toml allows
+	PATH="$(abspath $(LOWEST))/bin:$$PATH" pytest $(IN_PARALLEL)
+
+$(LOWEST)/.installed: pyproject.toml .ci/lowest.py
+	$(PYTHON) -m venv "$(LOWEST)"
+	$(PYTHON) .ci/lowest.py > "$(LOWEST)/lowest.txt"
+	"$(LOWEST)/bin/python" -m pip install --quiet --no-compile --constraint "$(LOWEST)/lowest.txt" \
+		--editable ".[test]"
+	touch $@
 
 $(MATHJAX):
 	npm install --prefix book/_build --no-save --no-audit --no-fund mathjax@3.2.2
