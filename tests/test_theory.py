@@ -7,11 +7,12 @@ import pytest
 import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from scipy.spatial.distance import cdist
 from scipy.stats import multivariate_normal
 from sklearn import metrics as reference
 from torch.testing import assert_close
 
-from gceals.theory import gaussians, kernels, kl_target, metrics
+from gceals.theory import gaussians, kernels, kl_target, metrics, tsne
 
 quick = settings(derandomize=True, deadline=None, max_examples=25)
 labelings = st.lists(st.tuples(st.integers(0, 3), st.integers(0, 3)), min_size=1, max_size=30).map(
@@ -127,3 +128,27 @@ def test_matching_undoes_any_renaming(batch, random):
     k = p.shape[-1]
     q = torch.stack([run[:, random.sample(range(k), k)] for run in p])
     assert_close(kl_target.reorder_columns(q, kl_target.match_columns(p, q)), p)
+
+
+@quick
+@given(st.integers(2, 40), st.sampled_from([1e-6, 1, 1e6]), st.integers(0, 1000))
+def test_pair_probabilities_are_one_distribution_at_any_scale(n, scale, seed):
+    X = np.random.default_rng(seed).normal(size=(n, 3))
+    P = tsne.pair_probabilities(X * scale, 5, n_neighbors=16)
+    assert P.sum() == pytest.approx(1)
+    assert (P == P.T).all() and not P.diagonal().any()
+    np.testing.assert_allclose(P, tsne.pair_probabilities(X, 5, n_neighbors=16), atol=1e-6)
+
+
+@pytest.mark.parametrize("n", [12, 90])
+def test_a_map_keeps_separate_groups_apart(n):
+    groups = np.arange(n) % 3
+    z = tsne.tsne(20 * np.eye(5)[groups] + np.random.default_rng(0).normal(size=(n, 5)))
+    distances, together = cdist(z, z), groups[:, None] == groups
+    assert distances[together].max() < distances[~together].min()
+
+
+@pytest.mark.parametrize("X", [np.zeros((5, 3)), np.eye(2), np.eye(3).repeat(100, axis=0)])
+def test_a_map_of_copies_or_of_two_rows_is_finite(X):
+    z = tsne.tsne(X, steps=60)
+    assert z.shape == (len(X), 2) and np.isfinite(z).all()

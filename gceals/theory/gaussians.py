@@ -70,7 +70,11 @@ def pooled_covariance(covariances: Tensor, sizes: Tensor) -> Tensor:
 def regularise(
     covariances: Tensor, sizes: Tensor, ridge: float = 1e-6, prior_rows: float = 0.0
 ) -> Tensor:
-    """Shrink covariances toward the pooled one by `prior_rows` rows' worth, and add a ridge."""
+    """Shrink covariances toward the pooled one by `prior_rows` rows' worth, and add a `ridge`.
+
+    `covariances` has shape (..., K, m, m) and `sizes` (..., K). The default ridge is that of
+    scikit-learn's `GaussianMixture`.
+    """
     if prior_rows:
         pooled = pooled_covariance(covariances, sizes).unsqueeze(-3)
         lent = (prior_rows / (sizes + prior_rows))[..., None, None]
@@ -81,11 +85,9 @@ def regularise(
 def log_joint(z: Tensor, means: Tensor, factors: Tensor, sizes: Tensor) -> Tensor:
     """Return (..., n, K) log proportion plus log Gaussian density, for clusters of these sizes."""
     sizes = sizes.clamp_min(_EMPTY)
-    constant = (
-        (sizes / sizes.sum(dim=-1, keepdim=True)).log()
-        + factors.diagonal(dim1=-2, dim2=-1).log().sum(dim=-1)
-        - z.shape[-1] / 2 * math.log(2 * math.pi)
-    )
+    log_proportions = (sizes / sizes.sum(dim=-1, keepdim=True)).log()
+    log_determinants = factors.diagonal(dim1=-2, dim2=-1).log().sum(dim=-1)
+    constant = log_proportions + log_determinants - z.shape[-1] / 2 * math.log(2 * math.pi)
     return (constant.to(z.dtype).unsqueeze(-1) - squared_mahalanobis(z, means, factors).mT / 2).mT
 
 

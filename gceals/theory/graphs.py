@@ -7,7 +7,7 @@ __all__ = ['Kernel']
 
 # %% ../../nbs/theory/graphs.ipynb #b2e24f46
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from itertools import combinations_with_replacement
 from numbers import Integral, Real
@@ -32,6 +32,9 @@ def _orderings(n_columns: int, degree: int) -> np.ndarray:
     return counts
 
 # %% ../../nbs/theory/graphs.ipynb #531e7253
+_CELLS_AT_ONCE = 2**23  # nonzero cells of the feature map in memory: about 100 MB
+
+
 def _n_monomials(n_columns: int, degree: int) -> int:
     """Count the monomials of `degree` in that many columns and a constant."""
     return math.comb(n_columns + degree, degree)
@@ -40,7 +43,8 @@ def _n_monomials(n_columns: int, degree: int) -> int:
 def _monomials(u: sparse.csr_matrix, degree: int) -> Iterator[tuple[slice, sparse.csr_matrix]]:
     """Yield the rows of the feature map, a few million nonzero cells at a time."""
     expand = PolynomialFeatures((degree, degree), include_bias=False).fit(u[:1])
-    size = max(1, 2**23 // _n_monomials(int(np.diff(u.indptr).max()), degree))
+    fullest_row = int(np.diff(u.indptr).max())
+    size = max(1, _CELLS_AT_ONCE // _n_monomials(fullest_row, degree))
     for start in range(0, u.shape[0], size):
         rows = slice(start, start + size)
         yield rows, expand.transform(u[rows])
@@ -55,6 +59,38 @@ def _polynomial_moments(u: sparse.csr_matrix, degree: int, codes: np.ndarray) ->
     degrees = [features @ (counts * totals) for _, features in _monomials(u, degree)]
     return np.concatenate(degrees), products.T * counts @ products
 
+# %% ../../nbs/theory/graphs.ipynb #f24490f3
+def _block_moments(
+    block: Callable[[Tensor, Tensor], Tensor], X: np.ndarray, codes: np.ndarray, size: int
+) -> Moments:
+    """Multiply S by a column of ones and by the codes, one `block` of S at a time."""
+    rows = torch.from_numpy(np.array(X, dtype=np.float64)).split(size)
+    sides = torch.from_numpy(np.c_[np.ones(len(X)), codes]).split(size)
+    bands = [sum(block(a, b) @ side for b, side in zip(rows, sides, strict=True)) for a in rows]
+    product = np.concatenate(bands)
+    return product[:, 0], codes.T @ product[:, 1:]
+
+# %% ../../nbs/theory/graphs.ipynb #5a5276a4
+_SPARSE_CELL_COST = 8  # a rough figure for the time of a sparse cell, in dense ones
+_MAX_MONOMIALS = 2**18  # the map keeps a sum for each monomial and code column: 2 MB a column
+
+
+def _map_is_smaller(X: np.ndarray, degree: int) -> bool:
+    """Say whether the feature map is a cheaper route to the moments than blocks of S."""
+    if _n_monomials(X.shape[1], degree) > _MAX_MONOMIALS:
+        return False
+    fullest_row = int(np.count_nonzero(X, axis=1).max())
+    return _SPARSE_CELL_COST * _n_monomials(fullest_row, degree) < len(X)
+
+# %% ../../nbs/theory/graphs.ipynb #c9cfa39e
+def _neighbour_links(X: Tensor, n_neighbors: int) -> Tensor:
+    """Return the graph of rows (..., n, p) as a dense S: 1 for a mutual link, 1/2 for another."""
+    distances = torch.cdist(X, X)
+    distances.diagonal(dim1=-2, dim2=-1).fill_(-1)  # a row comes first, even among its copies
+    nearest = distances.topk(min(n_neighbors + 1, X.shape[-2]), largest=False).indices
+    links = torch.zeros_like(distances).scatter_(-1, nearest[..., 1:], 0.5)
+    return links + links.mT
+
 # %% ../../nbs/theory/graphs.ipynb #fdba537f
 @dataclass(frozen=True)
 class Kernel:
@@ -65,7 +101,9 @@ class Kernel:
     name : {"polynomial", "rbf", "knn"}
         (gamma x'y + coef0) ** degree; exp(-gamma |x - y|²); or 1 for rows that are each among
         the other's `n_neighbors` nearest and 1/2 where only one is.
-    degree, coef0, n_neighbors
+    degree : int, default 2
+    coef0 : float, default 1
+    n_neighbors : int, default 10
     gamma : float, optional
         By default, one over the number of columns.
     """
@@ -89,20 +127,16 @@ class Kernel:
 
     def matrix(self, X: Tensor) -> Tensor:
         """Return S for a few rows, (..., n, p), on their device."""
-        if self.name != "knn":
-            return self._block(X, X)
-        distances = torch.cdist(X, X)
-        distances.diagonal(0, -2, -1).fill_(-1)
-        nearest = distances.topk(min(self.n_neighbors + 1, X.shape[-2]), largest=False).indices
-        links = torch.zeros_like(distances).scatter_(-1, nearest[..., 1:], 0.5)
-        return links + links.mT
+        if self.name == "knn":
+            return _neighbour_links(X, self.n_neighbors)
+        return self._block(X, X)
 
     def moments(self, X: np.ndarray, codes: np.ndarray) -> Moments:
         """Return the degrees and W S W' for rows, (n, p), and their codes, (n, d)."""
         if self.name == "knn":
             links = kneighbors_graph(X, min(self.n_neighbors, len(X) - 1))
             return matrix_moments((links + links.T) / 2, codes)
-        if self.name == "polynomial" and self._map_is_smaller(X):
+        if self.name == "polynomial" and _map_is_smaller(X, self.degree):
             return self.moments_by_map(X, codes)
         return self.moments_by_blocks(X, codes)
 
@@ -118,12 +152,7 @@ class Kernel:
         """Return a polynomial or RBF kernel's moments from blocks of `size` rows and columns."""
         if self.name == "knn":
             raise ValueError("A nearest-neighbour graph cannot be built in blocks. Use `moments`.")
-        rows = torch.from_numpy(np.array(X, dtype=np.float64)).split(size)
-        sides = torch.from_numpy(np.c_[np.ones(len(X)), codes]).split(size)
-        product = np.concatenate(
-            [sum(self._block(a, b) @ w for b, w in zip(rows, sides, strict=True)) for a in rows]
-        )
-        return product[:, 0], codes.T @ product[:, 1:]
+        return _block_moments(self._block, X, codes, size)
 
     def _gamma(self, n_columns: int) -> float:
         return 1 / n_columns if self.gamma is None else float(self.gamma)
@@ -133,8 +162,3 @@ class Kernel:
         if self.name == "rbf":
             return torch.cdist(a, b).square_().mul_(-gamma).exp_()
         return (a @ b.mT).mul_(gamma).add_(self.coef0).pow_(self.degree)
-
-    def _map_is_smaller(self, X: np.ndarray) -> bool:
-        """Compare a row of the map with a row of S. A sparse cell costs about eight dense ones."""
-        nonzero = _n_monomials(int(np.count_nonzero(X, axis=1).max()), self.degree)
-        return 8 * nonzero < len(X) and _n_monomials(X.shape[1], self.degree) <= 2**18

@@ -37,5 +37,6 @@ def sharpen(q: Tensor, row_weights: Tensor | None = None) -> Tensor:
     """
     q = q.detach()
     counted = q if row_weights is None else q * row_weights.unsqueeze(-1)
-    s = q.square() / counted.sum(dim=-2, keepdim=True).clamp_min(torch.finfo(q.dtype).eps)
+    sizes = counted.sum(dim=-2, keepdim=True).clamp_min(torch.finfo(q.dtype).eps)
+    s = q.square() / sizes
     return s / s.sum(dim=-1, keepdim=True)

@@ -22,19 +22,28 @@ def matrix_moments(S: Any, codes: np.ndarray) -> Moments:
     return S @ np.ones(len(codes)), codes.T @ (S @ codes)
 
 # %% ../../nbs/theory/lpp.ipynb #f71904d0
+# A direction with less than this share of the largest variance is rounding error, with a margin:
+# an eigenvalue in double precision is uncertain by about 1e-16 of the largest, times the width.
+_NO_VARIANCE = 1e-10
+
+
 def _solve(spread: np.ndarray, affinity: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Solve Eq. 9 in the range of `spread`. Return the eigenvalues, rising, and their vectors."""
     variances, axes = np.linalg.eigh(spread)
-    varies = variances > 1e-10 * variances[-1]
+    varies = variances > _NO_VARIANCE * variances[-1]
     if not varies.any():
         raise ValueError("The codes are the same for every row, so there is nothing to project.")
     whiten = axes[:, varies] / np.sqrt(variances[varies])
     correlations, rotation = np.linalg.eigh(whiten.T @ affinity @ whiten)
     vectors = whiten @ rotation[:, ::-1]
+    # An eigenvector's sign is arbitrary. Make its largest entry positive, on every machine.
     largest = vectors[np.abs(vectors).argmax(axis=0), np.arange(vectors.shape[1])]
     return 1 - correlations[::-1], vectors * np.sign(largest)
 
 # %% ../../nbs/theory/lpp.ipynb #bd609f6d
+_LEAST_CORRELATION = 1e-12  # in place of zero or less, which would erase or flip a direction
+
+
 @dataclass(frozen=True)
 class Projection:
     """A fitted LPP: the codes' `mean`, (d,), the matrix V, (d, L), and its rising eigenvalues."""
@@ -44,7 +53,7 @@ class Projection:
     eigenvalues: np.ndarray
 
     def apply(self, codes: np.ndarray) -> np.ndarray:
-        """Map codes, (n, d), to coordinates, (n, L)."""
+        """Map `codes`, (n, d), to coordinates, (n, L)."""
         return (codes - self.mean) @ self.vectors
 
     def leading(self, n_components: int) -> "Projection":
@@ -54,11 +63,21 @@ class Projection:
 
     def weighted(self) -> "Projection":
         """Scale each direction by its neighbour correlation, 1 - eta, relative to the first's."""
-        correlations = np.maximum(1 - self.eigenvalues, 1e-12)
+        correlations = np.maximum(1 - self.eigenvalues, _LEAST_CORRELATION)
         scales = correlations / correlations[0]
         return Projection(self.mean, self.vectors * scales, self.eigenvalues)
 
+# %% ../../nbs/theory/lpp.ipynb #5ce2e052
+def _check_moments(degrees: np.ndarray, affinity: np.ndarray) -> None:
+    if not (np.isfinite(affinity).all() and np.isfinite(degrees).all()):
+        raise ValueError("The kernel or the codes are not finite. Scale the columns.")
+    if degrees.min() <= 0:
+        raise ValueError(
+            f"{(degrees <= 0).sum():,} rows have a total similarity of zero or less, and LPP needs "
+            "it to be positive. Use an even degree and a positive coef0, or another kernel."
+        )
 
+# %% ../../nbs/theory/lpp.ipynb #c727039b
 def fit_lpp(
     codes: np.ndarray,
     moments: Callable[[np.ndarray], Moments],
@@ -80,18 +99,12 @@ def fit_lpp(
     """
     codes = np.asarray(codes, dtype=np.float64)
     # Moving a row to the origin makes constant columns exactly zero, and limits cancellation.
-    origin = codes[0] * centre
+    origin = codes[0] if centre else np.zeros_like(codes[0])
     codes = codes - origin
     degrees, affinity = moments(codes)
-    if not (np.isfinite(affinity).all() and np.isfinite(degrees).all()):
-        raise ValueError("The kernel or the codes are not finite. Scale the columns.")
-    if degrees.min() <= 0:
-        raise ValueError(
-            f"{(degrees <= 0).sum():,} rows have a total similarity of zero or less, and LPP needs "
-            "it to be positive. Use an even degree and a positive coef0, or another kernel."
-        )
+    _check_moments(degrees, affinity)
     shares = degrees / degrees.sum()
-    mean = shares @ codes * centre
+    mean = shares @ codes if centre else np.zeros_like(origin)
     codes *= np.sqrt(shares)[:, None]
     shift = np.outer(mean, mean)
     eigenvalues, vectors = _solve(codes.T @ codes - shift, affinity / degrees.sum() - shift)

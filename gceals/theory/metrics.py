@@ -6,7 +6,7 @@
 __all__ = ['contingency', 'matched_accuracy', 'match_clusters', 'nmi', 'rand_index', 'ari']
 
 # %% ../../nbs/theory/metrics.ipynb #8e37af41
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -16,7 +16,10 @@ from scipy.stats import entropy
 
 # %% ../../nbs/theory/metrics.ipynb #a052a743
 def contingency(truth: ArrayLike, labels: ArrayLike) -> np.ndarray:
-    """Count the rows of each class (down) in each cluster (across), in order of appearance."""
+    """Count the rows of each class of `truth` (down) in each cluster of `labels` (across).
+
+    Classes and clusters are in order of appearance.
+    """
     classes, clusters = (pd.Series(values).factorize()[0] for values in (truth, labels))
     if len(classes) != len(clusters) or len(classes) == 0:
         raise ValueError(
@@ -30,9 +33,10 @@ def contingency(truth: ArrayLike, labels: ArrayLike) -> np.ndarray:
 
 # %% ../../nbs/theory/metrics.ipynb #2a1aca35
 def matched_accuracy(truth: ArrayLike, labels: ArrayLike) -> float:
-    """Return the share of rows that agree under the best pairing of clusters with classes."""
+    """Return the share of rows on which `labels`, renamed as best they can be, equal `truth`."""
     counts = contingency(truth, labels)
-    return float(counts[linear_sum_assignment(counts, maximize=True)].sum() / counts.sum())
+    classes, clusters = linear_sum_assignment(counts, maximize=True)
+    return float(counts[classes, clusters].sum() / counts.sum())
 
 # %% ../../nbs/theory/metrics.ipynb #82c9e3ec
 def match_clusters(
@@ -49,37 +53,52 @@ def match_clusters(
         raise ValueError(f"Cluster numbers must lie between 0 and {size - 1}. Renumber them.")
     counts = np.zeros((size, size), dtype=np.int64)
     np.add.at(counts, tuple(both), 1)
-    return linear_sum_assignment(counts, maximize=True)[1]
+    _, mapping = linear_sum_assignment(counts, maximize=True)
+    return mapping
 
 # %% ../../nbs/theory/metrics.ipynb #f0882253
 def nmi(
     truth: ArrayLike, labels: ArrayLike, average: Literal["geometric", "arithmetic"] = "geometric"
 ) -> float:
-    """Return the mutual information of two labelings over the `average` of their entropies."""
+    """Return the mutual information of `truth` and `labels` over their entropies' `average`."""
     if average not in ("geometric", "arithmetic"):
         raise ValueError(f"average must be 'geometric' or 'arithmetic', not {average!r}.")
     counts = contingency(truth, labels)
-    if 1 in counts.shape:  # no entropy on one side: nothing is shared, unless neither splits
-        return float(counts.size == 1)
+    if counts.shape == (1, 1):  # neither labeling splits the rows, so they agree
+        return 1.0
+    if 1 in counts.shape:  # one side has no entropy to share
+        return 0.0
     classes, clusters = entropy(counts.sum(axis=1)), entropy(counts.sum(axis=0))
     mean = np.sqrt(classes * clusters) if average == "geometric" else (classes + clusters) / 2
     return float(np.clip((classes + clusters - entropy(counts.ravel())) / mean, 0, 1))
 
 # %% ../../nbs/theory/metrics.ipynb #dececd49
-def _pairs(truth: ArrayLike, labels: ArrayLike) -> list[int]:
-    """Return T, A, B and C as Python integers, whose products cannot overflow."""
+class _Pairs(NamedTuple):
+    """T, A, B and C as Python integers, whose products cannot overflow."""
+
+    total: int
+    same_class: int
+    same_cluster: int
+    same_both: int
+
+
+def _pairs(truth: ArrayLike, labels: ArrayLike) -> _Pairs:
     counts = contingency(truth, labels)
     groups = (counts.sum(), counts.sum(axis=1), counts.sum(axis=0), counts)
-    return [int(np.sum(sizes * (sizes - 1) // 2)) for sizes in groups]
+    return _Pairs(*(int(np.sum(sizes * (sizes - 1) // 2)) for sizes in groups))
 
-
+# %% ../../nbs/theory/metrics.ipynb #90b55129
 def rand_index(truth: ArrayLike, labels: ArrayLike) -> float:
-    """Return the share of pairs of rows that both labelings join, or both separate."""
+    """Return the share of pairs of rows that `truth` and `labels` both join, or both separate."""
     t, a, b, c = _pairs(truth, labels)
-    return (t - a - b + 2 * c) / t if t else 1.0
+    if t == 0:  # one row has no pair to disagree about
+        return 1.0
+    return (t - a - b + 2 * c) / t
 
 
 def ari(truth: ArrayLike, labels: ArrayLike) -> float:
-    """Return the Rand index adjusted for chance: 0 on average for random labels, 1 at best."""
+    """Return the adjusted Rand index of `labels` against `truth`: 0 by chance, and 1 at best."""
     t, a, b, c = _pairs(truth, labels)
-    return 1.0 if a == b == c else 2 * (c * t - a * b) / ((a + b) * t - 2 * a * b)
+    if a == b == c:  # the same partition, for which Eq. 4 can be 0 / 0
+        return 1.0
+    return 2 * (c * t - a * b) / ((a + b) * t - 2 * a * b)
