@@ -88,9 +88,13 @@ parts:
     chapters:
       - file: nbs/files/rows
       - file: nbs/files/reading
+      - file: nbs/files/drafts
       - file: nbs/files/writing
       - file: nbs/deploy/model_files
       - file: nbs/deploy/labelling
+      - file: nbs/cli/arguments
+      - file: nbs/cli/settings
+      - file: nbs/cli/jobs
       - file: nbs/cli/command
       - file: nbs/deploy/schema
       - file: nbs/deploy/values

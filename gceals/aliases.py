@@ -21,6 +21,7 @@ ALIASES = {
     "data.reading": "files.reading",
     "data.rows": "files.rows",
     "data.writing": "files.writing",
+    "files.writing:atomic_path": "files.drafts:atomic_path",
     "experiments.clustpy": "experiments.benchmarks.clustpy",
     "experiments.display": "experiments.harness.display",
     "experiments.gceals_paper": "experiments.papers.gceals_paper",

@@ -22,6 +22,7 @@ from sklearn.metrics import adjusted_rand_score
 
 import gceals
 from gceals import cli
+from gceals.commands.settings import METHODS
 from gceals.experiments import reproduce
 from gceals.experiments.harness.runner import Cell
 from gceals.files import reading
@@ -79,7 +80,7 @@ def test_rows_go_to_standard_output_as_typed(run):
 def test_every_estimator_is_a_method():
     classes = [getattr(gceals, name) for name in gceals.__all__ if name[0].isupper()]
     names = {cls.__name__ for cls in classes if issubclass(cls, BaseEstimator)}
-    assert set(cli._METHODS.values()) == names
+    assert set(METHODS.values()) == names
 
 
 @pytest.mark.parametrize("method", ["gceals", "kmfm", "dec", "ewkm", "wocil"])

@@ -21,8 +21,9 @@ import gceals
 from ..data.cells import CellFormat
 from ..data.columns import ClusteringWarning, match_names, quoted, select
 from ..data.encoding import Findings
+from ..files.drafts import atomic_path
 from ..files.reading import _formats, _note_totals, _opened, _Source, _typed
-from ..files.writing import _output_form, atomic_path, write_table
+from ..files.writing import output_form, write_table
 from ..models.base import TableClusterer
 
 # %% ../../nbs/deploy/labelling.ipynb #1825afed
@@ -38,7 +39,7 @@ def _same_file(first: Any, second: _Path) -> bool:
     return paths[0] == paths[1] or (all(map(os.path.exists, paths)) and os.path.samefile(*paths))
 
 
-def _check_paths(source: Any, *outputs: _Path | None) -> None:
+def check_paths(source: Any, *outputs: _Path | None) -> None:
     named = [path for path in outputs if path is not None]
     for at, path in enumerate(named):
         if _same_file(source, path):
@@ -78,7 +79,7 @@ def _write(
         for cells, labels in pairs:
             names = names or _free_names(file.header, list(labels.columns), file.notes)
             # Parquet needs distinct names; other forms get the header as it was typed.
-            header = cells.columns if _output_form(output) in (".parquet", ".pq") else file.header
+            header = cells.columns if output_form(output) == ".parquet" else file.header
             yield pd.concat([cells, labels.round(4)], axis=1).set_axis([*header, *names], axis=1)
 
     decimal = "," if any(form.decimal == "," for form in forms.values()) else "."
@@ -126,8 +127,8 @@ def cluster_file(
     DataFrame
         The table that was clustered, indexed by line in the file less one.
     """
-    _output_form(output)
-    _check_paths(source, output, save, report)
+    output_form(output)
+    check_paths(source, output, save, report)
     if report is not None and os.path.splitext(report)[1].lower() not in ("", ".html", ".htm"):
         raise ValueError(f"The report is a web page, so end the name {report} with .html.")
     with ExitStack() as stack:
@@ -199,8 +200,8 @@ def assign_file(
     `ClusteringWarning`. A column that the model uses and the file lacks is an error, unless
     `allow_missing` says to treat it as empty. The other parameters are those of `cluster_file`.
     """
-    _output_form(output)
-    _check_paths(source, output)
+    output_form(output)
+    check_paths(source, output)
     used = {column.name: column.format for column in model.encoder_.columns_ if column.format}
     sizes, n_novel, findings = np.zeros(model.n_clusters_, int), 0, Findings()
     with _opened(source, True, **reading) as file:

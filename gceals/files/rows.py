@@ -35,7 +35,10 @@ _ENCODINGS = (  # Unicode, and what Windows saves in Europe, the Americas and Ea
 
 
 def _encoding(head: bytes, notes: list[str]) -> str:
-    found = chardet.detect(head, max_bytes=len(head) + 1, include_encodings=_ENCODINGS)["encoding"]
+    options: dict[str, Any] = {"should_rename_legacy": True}
+    if int(chardet.__version__.split(".")[0]) >= 7:
+        options = {"max_bytes": len(head) + 1, "include_encodings": _ENCODINGS}
+    found = chardet.detect(head, **options)["encoding"]
     if found is None:
         raise ValueError("it is not CSV, TSV, xlsx or Parquet. Save it as one of those.")
     if not found.lower().startswith(("utf", "ascii")):

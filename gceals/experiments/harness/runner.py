@@ -206,7 +206,7 @@ def run_cells(
     force : bool, default False
         Discard the cells' saved results first.
     progress : bool, default True
-        Show a progress bar on standard error.
+        Show a progress bar, if standard error is a terminal.
 
     Returns
     -------
@@ -232,7 +232,8 @@ def run_cells(
     write_complete_tables()
     runs = _run_on_dask(todo, settings, scheduler) if scheduler else _run_here(todo, settings)
     n_saved = len(wanted) - len(todo)
-    with tqdm(total=len(wanted), initial=n_saved, unit="cell", disable=not progress) as bar:
+    hidden = None if progress else True  # None: hidden unless standard error is a terminal
+    with tqdm(total=len(wanted), initial=n_saved, unit="cell", disable=hidden) as bar:
         for cell in runs:
             bar.set_postfix_str(" ".join(map(str, cell.key.values())), refresh=False)
             bar.update()
