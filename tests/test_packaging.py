@@ -72,6 +72,52 @@ def test_the_package_imports_no_development_tool():
     assert found == []
 
 
+# From pip-freeze.txt of github.com/googlecolab/backend-info, at commit 003ff57.
+ON_COLAB = {
+    "chardet": "5.2.0",
+    "dask": "2026.8.0",
+    "filelock": "4.2.4",
+    "jinja2": "3.1.6",
+    "lazy-loader": "0.6",
+    "matplotlib": "3.10.0",
+    "numpy": "2.1.3",
+    "openpyxl": "3.1.5",
+    "pandas": "2.2.3",
+    "pooch": "1.9.0",
+    "pyarrow": "23.0.1",
+    "safetensors": "0.8.0",
+    "scikit-learn": "1.6.1",
+    "scipy": "1.16.3",
+    "seaborn": "0.13.2",
+    "threadpoolctl": "3.7.0",
+    "torch": "2.11.0",
+    "tqdm": "4.67.3",
+}
+
+
+def test_installing_on_colab_replaces_none_of_its_packages():
+    required = map(Requirement, PROJECT["dependencies"] + EXTRAS["dask"])
+    replaced = [r for r in required if r.name in ON_COLAB and ON_COLAB[r.name] not in r.specifier]
+    assert replaced == []
+
+
+def test_every_dependency_has_a_lowest_version_to_test():
+    pins = _run(sys.executable, ROOT / ".ci/lowest.py").split()
+    required = map(Requirement, PROJECT["dependencies"] + EXTRAS["dask"] + EXTRAS["peers"])
+    assert [pin.replace("==", ">=") for pin in pins] == [f"{r.name}{r.specifier}" for r in required]
+
+
+def test_every_library_that_the_package_imports_is_declared():
+    required = map(Requirement, PROJECT["dependencies"] + EXTRAS["dask"] + EXTRAS["peers"])
+    declared = {canonicalize_name(r.name) for r in required}
+    declared |= {"cycler", "distributed"}  # parts of matplotlib and dask
+    providers = metadata.packages_distributions()
+    imported = {name for path in (ROOT / "gceals").rglob("*.py") for name in _imports(path)}
+    libraries = (imported - {"gceals"}) & providers.keys()
+    for name in libraries:
+        assert declared & set(map(canonicalize_name, providers[name])), name
+
+
 @pytest.fixture
 def fresh(tmp_path):
     """Run a command of a new virtual environment, in the empty folder `fresh.folder`."""
