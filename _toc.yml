@@ -50,6 +50,10 @@ parts:
       - file: nbs/models/mixture/em
       - file: nbs/models/mixture/candidates
       - file: nbs/models/mixture/search
+      - file: nbs/models/chance/reference
+      - file: nbs/models/chance/modes
+      - file: nbs/models/chance/separation
+      - file: nbs/models/chance/verdict
       - file: nbs/models/mixed_mixture
       - file: nbs/models/deep/discriminant
       - file: nbs/models/gceals
