@@ -38,6 +38,7 @@ RECORDS = {
     "prototypes": ("baselines.prototypes:Clusters",),
     "mixture_layout": ("models.mixture.columns:Layout",),
     "mixture_components": ("models.mixture.em:Components",),
+    "verdict": ("models.chance.verdict:Verdict",),
     "kernel": ("theory.graphs:Kernel",),
     "projection": ("theory.lpp:Projection",),
     "trained": ("models.deep.trainer:Trained",),
