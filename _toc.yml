@@ -21,8 +21,10 @@ parts:
   - caption: G-CEALS
     chapters:
       - file: nbs/models/deep/networks
+      - file: nbs/models/deep/shortcuts
       - file: nbs/models/deep/literal
       - file: nbs/models/deep/latent
+      - file: nbs/models/deep/trained
       - file: nbs/models/deep/trainer
       - file: nbs/models/deep/objective
       - file: nbs/models/deep/neural
@@ -104,6 +106,7 @@ parts:
       - file: nbs/deploy/values
       - file: nbs/deploy/upgrades
       - file: nbs/aliases
+      - file: nbs/deferred
   - caption: "Appendix: benchmarks of the parts"
     chapters:
       - file: nbs/experiments/benchmarks/sweep
@@ -117,6 +120,9 @@ parts:
       - file: nbs/experiments/harness/runner
       - file: nbs/experiments/reproduce
       - file: nbs/experiments/papers/gceals_paper
+      - file: nbs/experiments/papers/fresh
+      - file: nbs/experiments/papers/native
+      - file: nbs/experiments/papers/compiled
       - file: nbs/experiments/papers/gceals_printed
       - file: nbs/experiments/papers/kmfm_paper
       - file: nbs/experiments/papers/kmfm_printed

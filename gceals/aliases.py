@@ -39,6 +39,7 @@ ALIASES = {
     "experiments.sweep": "experiments.benchmarks.sweep",
     "models.candidates": "models.mixture.candidates",
     "models.cross_networks": "models.deep.cross_networks",
+    "models.deep.trainer:Trained": "models.deep.trained:Trained",
     "models.discriminant": "models.deep.discriminant",
     "models.latent": "models.deep.latent",
     "models.literal": "models.deep.literal",

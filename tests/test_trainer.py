@@ -242,7 +242,7 @@ def test_an_epoch_runs_on_a_device_whose_values_cannot_be_read(make, n_batches, 
     for name, value in vars(objective).items():
         if isinstance(value, torch.Tensor):
             setattr(objective, name, value.to("meta"))
-    monkeypatch.setattr("gceals.models.deep.trainer.adam", lambda *args, **kwargs: None)
+    monkeypatch.setattr("gceals.models.deep.trainer._Adam.step", lambda *args, **kwargs: None)
     rows, optimiser = Rows.stack([X], device="meta"), _Adam(state, Phase(objective, 1))
     batches = [torch.arange(89, device="meta")] * n_batches
     with NoValues():

@@ -11,10 +11,10 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from torch import Tensor
 
 from .autoencoder import Pretrained
 from ..data.encoding import Encoded
+from ..deferred import Tensor
 from ..models.base import ProbabilisticMixin
 from ..models.deep.latent import kmeans_centres, squared_distances
 from ..models.deep.networks import DenseAutoencoder, Rows, State

@@ -41,7 +41,7 @@ RECORDS = {
     "verdict": ("models.chance.verdict:Verdict",),
     "kernel": ("theory.graphs:Kernel",),
     "projection": ("theory.lpp:Projection",),
-    "trained": ("models.deep.trainer:Trained",),
+    "trained": ("models.deep.trained:Trained",),
     "dense_network": ("models.deep.networks:DenseAutoencoder",),
     "conv_network": ("models.deep.networks:ConvAutoencoder", "dense_network"),
     "cross_networks": ("models.deep.cross_networks:CrossNetworks", "dense_network"),

@@ -9,9 +9,7 @@ __all__ = ['cluster_moments', 'whitening_factors', 'squared_mahalanobis', 'log_s
 # %% ../../nbs/theory/gaussians.ipynb #ed8343a1
 import math
 
-import torch
-from torch import Tensor
-
+from ..deferred import Tensor, torch
 from .kernels import log_normalise
 
 # %% ../../nbs/theory/gaussians.ipynb #9379dd66

@@ -13,12 +13,11 @@ from itertools import combinations_with_replacement
 from numbers import Integral, Real
 
 import numpy as np
-import torch
 from scipy import sparse
 from sklearn.neighbors import kneighbors_graph
 from sklearn.preprocessing import PolynomialFeatures
-from torch import Tensor
 
+from ..deferred import Tensor, torch
 from .lpp import Moments, matrix_moments
 
 # %% ../../nbs/theory/graphs.ipynb #ca116b85

@@ -6,8 +6,7 @@
 __all__ = ['squared_distances', 'log_normalise', 'log_student_t_assignments', 'log_gaussian_assignments', 'sharpen']
 
 # %% ../../nbs/theory/kernels.ipynb #d0c5aed6
-import torch
-from torch import Tensor
+from ..deferred import Tensor, torch
 
 # %% ../../nbs/theory/kernels.ipynb #01aee57b
 def squared_distances(z: Tensor, centres: Tensor) -> Tensor:

@@ -6,9 +6,9 @@
 __all__ = ['kl_divergence', 'match_columns', 'reorder_columns']
 
 # %% ../../nbs/theory/kl_target.ipynb #394af959
-import torch
 from scipy.optimize import linear_sum_assignment
-from torch import Tensor
+
+from ..deferred import Tensor, torch
 
 # %% ../../nbs/theory/kl_target.ipynb #8fc35180
 def kl_divergence(p: Tensor, log_q: Tensor) -> Tensor:

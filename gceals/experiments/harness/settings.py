@@ -47,6 +47,10 @@ class Section:
         """Read a number."""
         return self._read(key, float, "a number")
 
+    def flag(self, key: str) -> bool:
+        """Read `yes` or `no`."""
+        return bool(self._read(key, ["no", "yes"].index, "yes or no"))
+
     def words(self, key: str) -> tuple[str, ...]:
         """Read a list of names."""
         return tuple(self.text(key).replace(",", " ").split())

@@ -6,15 +6,15 @@
 __all__ = ['CrossNetworks', 'softmax_loss', 'locality_penalty', 'CrossObjective']
 
 # %% ../../../nbs/models/deep/cross_networks.ipynb #7d84a961
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import partial
 from itertools import pairwise
 
 import numpy as np
-import torch
-from torch import Tensor
 
-from .networks import DenseAutoencoder, Rows, State, affine
+from ...deferred import Tensor, torch
+from .networks import DenseAutoencoder, Rows, State, affine, plain_layers
 from .trainer import Check, Objective
 from ...theory.graphs import Kernel
 from ...theory.lpp import fit_lpp
@@ -93,6 +93,15 @@ class CrossNetworks(DenseAutoencoder):
         from_dummies = self._through(state, "encoder.categorical", dummies)
         return torch.cat([from_dummies, self._through(state, "encoder.numeric", numbers)], 2).relu()
 
+    def codes(self, arrays: Mapping[str, np.ndarray], X: np.ndarray) -> np.ndarray:
+        """Map rows, (n, d), to codes, (n, latent_dim), with NumPy and one run's weights."""
+        numbers, dummies = np.split(X.T, [-sum(self.n_levels)])
+        halves = [
+            plain_layers(arrays, "encoder.categorical", len(self.categorical_widths), dummies),
+            plain_layers(arrays, "encoder.numeric", len(self.numeric_widths), numbers),
+        ]
+        return np.maximum(np.vstack(halves), 0).T
+
     def decode(self, state: State, Z: Tensor) -> tuple[Tensor, Tensor]:
         """Return the numbers that the categories predict, and the logits that the numbers do."""
         width = self.categorical_widths[-1]
@@ -109,18 +118,23 @@ def softmax_loss(logits: Tensor, dummies: Tensor, groups: tuple[int, ...]) -> Te
     return -(dummies * log_p).sum(-2)
 
 # %% ../../../nbs/models/deep/cross_networks.ipynb #e117a318
+_RIDGE = 1e-4  # of each coordinate's spread: well above single precision's rounding
+_TINY = 1e-12  # stands in for 0 in a division
+
+
 def locality_penalty(Y: Tensor, S: Tensor, centre: bool = True) -> Tensor:
     """Return the mean penalty of whitened coordinates, (..., L, n). A dead one counts as 1."""
     degrees = S.sum(-2, keepdim=True)
     if centre:
-        Y = Y - (Y * degrees).sum(-1, keepdim=True) / S.sum((-2, -1), keepdim=True).clamp_min(1e-12)
+        Y = Y - (Y * degrees).sum(-1, keepdim=True) / S.sum((-2, -1), keepdim=True).clamp_min(_TINY)
     spread = (Y * degrees) @ Y.mT
-    ridge = torch.diag_embed(1e-4 * spread.diagonal(0, -2, -1) + 1e-12)
+    ridge = torch.diag_embed(_RIDGE * spread.diagonal(0, -2, -1) + _TINY)
     correlations = torch.linalg.solve_ex(spread + ridge, Y @ S @ Y.mT).result
     return 1 - correlations.diagonal(0, -2, -1).mean(-1)
 
 # %% ../../../nbs/models/deep/cross_networks.ipynb #d2210b92
-_SOLVE_ROWS = 2048
+_SOLVE_ROWS = 2048  # bounds the cost of a check, and is many times the width of a code
+_LEAST_GAIN = 0.01  # of the validation loss; less counts as a stall
 
 
 @dataclass
@@ -176,7 +190,7 @@ class CrossObjective(Objective):
     def monitor(self, check: Check) -> tuple[Tensor, Tensor]:
         """Keep the state with the lowest validation loss, and stop once that has stalled."""
         loss, best = self.validation[-1]["loss"], self._best
-        self._stalled = 0 if loss.item() < 0.99 * best else self._stalled + 1
+        self._stalled = 0 if loss.item() < (1 - _LEAST_GAIN) * best else self._stalled + 1
         self._best = min(best, loss.item())
         return loss < best, torch.full_like(loss, self._stalled) >= self.patience
 
@@ -196,10 +210,10 @@ class CrossObjective(Objective):
             loss = loss + self.beta * terms["locality"]
         return {"loss": loss, **terms}
 
-    @torch.no_grad()
     def _validate(self, state: State, epochs_done: int) -> None:
         if len(self.validation) < epochs_done:
-            self.validation.append(self._terms(state, self.held_out))
+            with torch.no_grad():
+                self.validation.append(self._terms(state, self.held_out))
 
     def _solve(self, rows: Rows, Z: Tensor) -> None:
         if self.beta:

@@ -7,14 +7,17 @@ __all__ = ['fit_gaussians', 'squared_distances', 'mixture_membership', 'nearest_
 
 # %% ../../../nbs/models/deep/latent.ipynb #fb6f796b
 import numpy as np
-import torch
 from scipy.optimize import linear_sum_assignment
 from sklearn.cluster import KMeans
-from torch import Tensor
 
-from .networks import State, affine, squared_length
+from ...deferred import Tensor, torch
+from .networks import State, affine
 
 # %% ../../../nbs/models/deep/latent.ipynb #f41bc70f
+_ROUNDING = 1e-5  # of a cluster's second moment: about 100 times single precision's error
+_TRACE = 1e-12  # the least membership and variance, so that an empty cluster has a Gaussian
+
+
 def fit_gaussians(
     Z: Tensor, membership: Tensor, weight: Tensor, ridge: float = 1e-4, shrinkage: float = 0.0
 ) -> State:
@@ -38,7 +41,7 @@ def fit_gaussians(
         is the log of the cluster's share over the square root of its determinant.
     """
     width = Z.shape[2]
-    mass = torch.addcmul(1e-12 * weight, membership, weight)
+    mass = torch.addcmul(_TRACE * weight, membership, weight)
     share = mass.sum(-1, keepdim=True)
     origin = (weight[:, 0] @ Z.flatten(1, 2).mT).view(*Z.shape[:3], 1)
     Z = Z - origin
@@ -51,7 +54,7 @@ def fit_gaussians(
         covariances = covariances.lerp(pooled, shrinkage)
 
     spread = second.detach().diagonal(0, -2, -1).sum(-1, keepdim=True)
-    floor = ridge / width * (share * spread).sum(2, keepdim=True) + 1e-5 * spread + 1e-12
+    floor = ridge / width * (share * spread).sum(2, keepdim=True) + _ROUNDING * spread + _TRACE
     identity = torch.eye(width, dtype=Z.dtype, device=Z.device)
     factor, _ = torch.linalg.cholesky_ex(covariances + floor.unsqueeze(-1) * identity)
     return {
@@ -66,6 +69,8 @@ def squared_distances(clusters: State, Z: Tensor) -> Tensor:
 
     The distance is Mahalanobis if `clusters` has a `whitening`, and otherwise Euclidean.
     """
+    from gceals.models.deep.shortcuts import squared_length  # this loads torch
+
     centres = clusters["centres"]
     if "whitening" not in clusters:
         return squared_length(Z.unsqueeze(2) - centres.unsqueeze(-1))

@@ -10,11 +10,10 @@ from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
-import torch
 from sklearn.cluster import KMeans
 from sklearn.mixture import GaussianMixture
-from torch import Tensor, nn
 
+from ...deferred import Tensor, torch
 from gceals.theory.gaussians import (
     cluster_moments,
     log_soft_assignments,
@@ -50,7 +49,7 @@ def paper_target(X: np.ndarray, clusterer: str, n_clusters: int, seed: int = 0) 
 
 # %% ../../../nbs/models/deep/literal.ipynb #6d264467
 def literal_loss(
-    model: nn.Sequential, X: Tensor, p: Tensor, gamma: float, membership: Tensor
+    model: "torch.nn.Sequential", X: Tensor, p: Tensor, gamma: float, membership: Tensor
 ) -> Tensor:
     """Return Eq. 9 for an encoder and a decoder, given the `membership` of the codes, (n, K)."""
     encoder, decoder = model
@@ -60,20 +59,20 @@ def literal_loss(
     return (X - decoder(Z)).square().sum(1).mean() + gamma * kl_divergence(p, log_q).mean()
 
 
-def linear_autoencoder(weights: Mapping[str, Any]) -> nn.Sequential:
+def linear_autoencoder(weights: Mapping[str, Any]) -> "torch.nn.Sequential":
     """Build the paper's single-layer network from `DenseAutoencoder.initial_weights`."""
     layers = []
     for half in "encoder", "decoder":
         n_out, n_in = weights[f"{half}.0.weight"].shape
-        layer = nn.Linear(n_in, n_out, device="meta")
-        layer.weight = nn.Parameter(torch.tensor(weights[f"{half}.0.weight"]))
-        layer.bias = nn.Parameter(torch.tensor(weights[f"{half}.0.bias"][:, 0]))
+        layer = torch.nn.Linear(n_in, n_out, device="meta")
+        layer.weight = torch.nn.Parameter(torch.tensor(weights[f"{half}.0.weight"]))
+        layer.bias = torch.nn.Parameter(torch.tensor(weights[f"{half}.0.bias"][:, 0]))
         layers.append(layer)
-    return nn.Sequential(*layers)
+    return torch.nn.Sequential(*layers)
 
 
 def literal_loop(
-    model: nn.Sequential,
+    model: "torch.nn.Sequential",
     table: np.ndarray,
     target: np.ndarray,
     *,

@@ -6,16 +6,17 @@
 __all__ = ['State', 'Rows', 'stack_padded', 'DenseAutoencoder', 'ConvAutoencoder']
 
 # %% ../../../nbs/models/deep/networks.ipynb #2d0dff3d
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
-from typing import Any
 
 import numpy as np
-import torch
-from torch import Tensor
-from torch.nn.functional import leaky_relu_, pad, relu_
+
+from ...deferred import Tensor, torch
+
+# %% ../../../nbs/models/deep/networks.ipynb #c7200f03
+TINY = 1e-30  # stands in for 0 in a logarithm or a division, and fits in single precision
 
 # %% ../../../nbs/models/deep/networks.ipynb #cf75bb10
 @dataclass(frozen=True)
@@ -40,7 +41,7 @@ class Rows:
         cls,
         tables: Sequence[np.ndarray],
         counts: Sequence[np.ndarray] | None = None,
-        device: torch.device | str = "cpu",
+        device: "torch.device | str" = "cpu",
     ) -> "Rows":
         """Stack (n, d) arrays. `counts` says how often each row occurs; by default, once."""
         counts = [np.ones(len(table)) for table in tables] if counts is None else counts
@@ -65,7 +66,7 @@ class Rows:
     def take(self, index: Tensor) -> "Rows":
         """Return a minibatch."""
         weight = self.weight.index_select(-1, index)
-        total = weight.sum(-1, keepdim=True).clamp_min(1e-30)
+        total = weight.sum(-1, keepdim=True).clamp_min(TINY)
         return Rows(self.table.index_select(2, index), weight / total, index)
 
     def pick(self, values: Tensor) -> Tensor:
@@ -77,7 +78,7 @@ class Rows:
         return (values * self.weight[:, 0]).sum(-1)
 
 
-def stack_padded(tables: Sequence[np.ndarray], device: torch.device | str = "cpu") -> Tensor:
+def stack_padded(tables: Sequence[np.ndarray], device: "torch.device | str" = "cpu") -> Tensor:
     """Stack F arrays of shape (n, d) as (F, 1, n, d) in float32, padding short ones with zeros."""
     stacked = np.zeros((len(tables), 1, max(map(len, tables)), tables[0].shape[1]), np.float32)
     for slot, table in zip(stacked, tables, strict=True):
@@ -91,64 +92,24 @@ def affine(weight: Tensor, bias: Tensor, inputs: Tensor) -> Tensor:
     product = torch.baddbmm(bias.flatten(*axes), weight.flatten(*axes), inputs.flatten(0, 1))
     return product.view(*weight.shape[:3], inputs.shape[-1])
 
-# %% ../../../nbs/models/deep/networks.ipynb #099c232d
-class _SquaredLength(torch.autograd.Function):
-    @staticmethod
-    def forward(context: Any, vectors: Tensor) -> Tensor:
-        context.save_for_backward(vectors)
-        if vectors.shape[-2] > 8 or not vectors.is_cpu:
-            return (vectors * vectors).sum(-2)
-        first, *others = vectors.unbind(-2)
-        total = first * first
-        for coordinate in others:
-            total.addcmul_(coordinate, coordinate)
-        return total
-
-    @staticmethod
-    def backward(context: Any, gradient: Tensor) -> Tensor:  # type: ignore[override]
-        return context.saved_tensors[0] * (2 * gradient).unsqueeze(-2)
-
-
-def squared_length(vectors: Tensor) -> Tensor:
-    """Return the squared length of each column: (..., d, n) to (..., n)."""
-    return _SquaredLength.apply(vectors)
-
-# %% ../../../nbs/models/deep/networks.ipynb #8da61fc9
-State = dict[str, Tensor]
-
-
-class _LinearError(torch.autograd.Function):
-    @staticmethod
-    def forward(
-        context: Any, E: Tensor, b: Tensor, D: Tensor, c: Tensor, mean: Tensor, C: Tensor
-    ) -> Tensor:
-        Dt = D.mT.contiguous()
-        EC, DtC = ((W.flatten(1, 2) @ C[:, 0]).view_as(E) for W in (E, Dt))
-        code = affine(E, b, mean)
-        shift = (Dt * code).sum(-2, keepdim=True) + (c - mean).mT
-        to_b = (Dt * shift).sum(-1, keepdim=True)
-        to_E = (Dt @ Dt.mT) @ EC - DtC
-        to_Dt = (EC @ E.mT) @ Dt - EC
-        spread = (Dt * (to_Dt - EC)).sum((-2, -1))
-        context.halves = (
-            to_E.addcmul_(to_b, mean.mT),
-            to_b,
-            to_Dt.addcmul_(code, shift).mT,
-            shift.mT,
-        )
-        return C.diagonal(0, -2, -1).sum(-1) + spread + (shift * shift).sum((-2, -1))
-
-    @staticmethod
-    def backward(context: Any, gradient: Tensor) -> tuple:  # type: ignore[override]
-        twice = 2 * gradient[..., None, None]
-        return *(twice * half for half in context.halves), None, None
-
-
-def _linear_error(state: State, mean: Tensor, covariance: Tensor) -> Tensor:
-    names = "encoder.0.weight", "encoder.0.bias", "decoder.0.weight", "decoder.0.bias"
-    return _LinearError.apply(*(state[name] for name in names), mean, covariance)
+# %% ../../../nbs/models/deep/networks.ipynb #178a4f4e
+def plain_layers(
+    arrays: Mapping[str, np.ndarray], stack: str, depth: int, H: np.ndarray, slope: float = 0.0
+) -> np.ndarray:
+    """Pass columns, (in, n), through `depth` layers of `stack`, with leaky ReLUs between."""
+    n_rows = H.shape[1]
+    for layer in range(depth):
+        if layer:
+            H = np.where(H > 0, H, slope * H) if slope else np.maximum(H, 0)
+        weight, bias = arrays[f"{stack}.{layer}.weight"], arrays[f"{stack}.{layer}.bias"]
+        H = weight @ H.reshape(weight.shape[1], -1) + bias
+    return H.reshape(-1, n_rows)
 
 # %% ../../../nbs/models/deep/networks.ipynb #977809fa
+State = dict[str, Tensor]
+_PIECE = 4096  # rows encoded at once, which bounds the memory of the hidden layers
+
+
 @dataclass(frozen=True)
 class DenseAutoencoder:
     """The shape of an autoencoder whose decoder mirrors its encoder.
@@ -172,15 +133,16 @@ class DenseAutoencoder:
         """The number of inputs and outputs of each of the encoder's layers."""
         return list(pairwise([self.n_features, *self.hidden, self.latent_dim]))
 
-    def _arrange(self, X: Tensor) -> Tensor:
-        """Put the columns in the order in which the first layer reads them."""
+    def arrange(self, X: Tensor) -> Tensor:
+        """Put the columns of (F, 1, d, n) in the order in which the first layer reads them."""
         return X
 
     def _apply(self, state: State, half: str, H: Tensor) -> Tensor:
         n_rows = H.shape[-1]
         for layer in range(len(self.hidden) + 1):
             if layer:
-                H = leaky_relu_(H, self.negative_slope) if self.negative_slope else relu_(H)
+                slope = self.negative_slope
+                H = torch.nn.functional.leaky_relu_(H, slope) if slope else H.relu_()
             weight, bias = state[f"{half}.{layer}.weight"], state[f"{half}.{layer}.bias"]
             H = affine(weight, bias, H.reshape(*H.shape[:2], weight.shape[-1], -1))
         return H.view(*H.shape[:2], -1, n_rows)
@@ -198,20 +160,26 @@ class DenseAutoencoder:
                     weights[f"{half}.{layer}.{name}"] = draw.astype(np.float32)
         return weights
 
+    def codes(self, arrays: Mapping[str, np.ndarray], X: np.ndarray) -> np.ndarray:
+        """Map rows, (n, d), to codes, (n, L), with NumPy and one run's weights."""
+        return plain_layers(arrays, "encoder", len(self.hidden) + 1, X.T, self.negative_slope).T
+
     def encode(self, state: State, X: Tensor) -> Tensor:
         """Map rows, (F, 1, d, n), to codes, (F, G, L, n)."""
-        return self._apply(state, "encoder", self._arrange(X))
+        return self._apply(state, "encoder", self.arrange(X))
 
-    @torch.no_grad()
     def encode_all(self, state: State, table: Tensor) -> Tensor:
         """Encode a table of any length, (F, 1, n, d), piece by piece and without gradients."""
-        return torch.cat([self.encode(state, piece.mT) for piece in table.split(4096, 2)], -1)
+        with torch.no_grad():
+            return torch.cat([self.encode(state, piece.mT) for piece in table.split(_PIECE, 2)], -1)
 
     def error(self, state: State, rows: Rows, Z: Tensor) -> Tensor:
         """Return Eq. 8 for each run, (F, G), given the codes `Z` of `rows`."""
+        from gceals.models.deep.shortcuts import linear_error, squared_length  # these load torch
+
         if not self.hidden and rows.index is None and self.n_features <= len(rows):
-            return _linear_error(state, *rows.moments)
-        return rows.mean(squared_length(self._apply(state, "decoder", Z) - self._arrange(rows.X)))
+            return linear_error(state, *rows.moments)
+        return rows.mean(squared_length(self._apply(state, "decoder", Z) - self.arrange(rows.X)))
 
 # %% ../../../nbs/models/deep/networks.ipynb #a85a051d
 @dataclass(frozen=True)
@@ -232,7 +200,16 @@ class ConvAutoencoder(DenseAutoencoder):
         convolutions = [(a * self.kernel_size, b) for a, b in pairwise([1, *self.hidden])]
         return [*convolutions, (self.hidden[-1] * self._n_windows(), self.latent_dim)]
 
-    def _arrange(self, X: Tensor) -> Tensor:
+    def _order(self) -> np.ndarray:
+        """Return the positions of the padded columns, with their digits reversed."""
         digits = (self._n_windows(), *[self.kernel_size] * len(self.hidden))
-        X = pad(X, (0, 0, 0, int(np.prod(digits)) - self.n_features)).unflatten(2, digits)
-        return X.permute(0, 1, *range(X.dim() - 2, 1, -1), -1).flatten(2, -2)
+        return np.arange(np.prod(digits)).reshape(digits).T.ravel()
+
+    def arrange(self, X: Tensor) -> Tensor:
+        order = torch.from_numpy(self._order()).to(X.device)
+        padded = torch.nn.functional.pad(X, (0, 0, 0, len(order) - self.n_features))
+        return padded.index_select(2, order)
+
+    def codes(self, arrays: Mapping[str, np.ndarray], X: np.ndarray) -> np.ndarray:
+        order = self._order()
+        return super().codes(arrays, np.pad(X, [(0, 0), (0, len(order) - X.shape[1])])[:, order])

@@ -11,15 +11,15 @@ from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
-import torch
 
 from ...data.encoding import Encoded
+from ...deferred import torch
 from ..base import EmbeddingMixin, TableClusterer
 from .networks import DenseAutoencoder, Rows
 from .trainer import Phase, train
 
 # %% ../../../nbs/models/deep/neural.ipynb #bc208038
-def resolve_device(device: str | torch.device = "auto") -> torch.device:
+def resolve_device(device: "str | torch.device" = "auto") -> "torch.device":
     """Return the device named, or for `"auto"` a CUDA GPU if there is one and else the CPU."""
     if device == "auto":
         return torch.device("cuda" if torch.cuda.is_available() else "cpu")

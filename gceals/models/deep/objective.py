@@ -10,9 +10,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
-import torch
-from torch import Tensor
 
+from ...deferred import Tensor, torch
 from gceals.models.deep.latent import (
     fit_gaussians,
     kmeans_centres,
@@ -21,7 +20,7 @@ from gceals.models.deep.latent import (
     nearest_membership,
     squared_distances,
 )
-from .networks import DenseAutoencoder, Rows, State, stack_padded
+from .networks import TINY, DenseAutoencoder, Rows, State, stack_padded
 from .trainer import Objective
 
 # %% ../../../nbs/models/deep/objective.ipynb #d549fcb5
@@ -29,20 +28,21 @@ def sharpened(log_q: Tensor, rows: Rows) -> Tensor:
     """Return DEC's target (Eq. 4) for weighted rows, without a gradient: (F, G, K, n)."""
     log_q = log_q.detach()
     sizes = (log_q.exp() * rows.weight).sum(-1, keepdim=True)
-    return (2 * log_q - sizes.clamp_min(1e-30).log()).softmax(2)
+    return (2 * log_q - sizes.clamp_min(TINY).log()).softmax(2)
 
 
 def mean_divergence(p: Tensor, log_q: Tensor, rows: Rows) -> Tensor:
     """Return KL(P || Q), summed over clusters and averaged over rows: (F, G)."""
     mass = p * rows.weight
-    return (mass * p.clamp_min(1e-30).log()).sum((2, 3)) - (mass * log_q).sum((2, 3))
+    return (mass * p.clamp_min(TINY).log()).sum((2, 3)) - (mass * log_q).sum((2, 3))
 
 
 def per_run(values: float | Sequence[float], Z: Tensor) -> Tensor:
     """Spread one number, or one for each run, over (F, G) on the device of the codes."""
     return Z.new_tensor(values).expand(Z.shape[:2])
 
-# %% ../../../nbs/models/deep/objective.ipynb #87f272b2
+# %% ../../../nbs/models/deep/objective.ipynb #b88d8475
+_FIRST_STEPS = 20  # of the clusterer before training; the epochs' own steps carry on from there
 _KERNELS = {
     "gaussian": lambda clusters, d2, Z: -d2,
     "posterior": lambda clusters, d2, Z: torch.add(clusters["offsets"], d2, alpha=-0.5),
@@ -50,7 +50,7 @@ _KERNELS = {
     "dec": lambda clusters, d2, Z: -squared_distances({"centres": clusters["centres"]}, Z).log1p(),
 }
 
-
+# %% ../../../nbs/models/deep/objective.ipynb #87f272b2
 @dataclass
 class GaussianEmbedding(Objective):
     """Reconstruction error plus `gamma` times KL(P || Q), for Gaussian clusters of the codes.
@@ -118,28 +118,28 @@ class GaussianEmbedding(Objective):
     def start(self, state: State, rows: Rows, Z: Tensor, seed: int) -> None:
         state["gamma"] = per_run(self.gamma, Z)
         if self.target is not None:
-            self._p = stack_padded(self.target, Z.device).mT.contiguous()
+            self.p = stack_padded(self.target, Z.device).mT.contiguous()
         if self._from_target:
             n_runs = 1 if self.clusterer == "target" else Z.shape[1]
-            self.membership = self._p.repeat(1, n_runs, 1, 1)
+            self.membership = self.p.repeat(1, n_runs, 1, 1)
             return
         centres = kmeans_centres(Z, rows.weight, self.n_clusters, seed, n_init=1)
         self.membership = nearest_membership({"centres": centres}, Z)
-        for _ in range(20):
+        for _ in range(_FIRST_STEPS):
             self._follow(rows, Z)
         self.review(state, rows, Z)
 
     def terms(self, network: DenseAutoencoder, state: State, rows: Rows, epoch: int) -> State:
         Z = network.encode(state, rows.X)
         log_q = _KERNELS[self.kernel](*self._follow(rows, Z), Z).log_softmax(2)
-        p = sharpened(log_q, rows) if self.target is None else rows.pick(self._p)
+        p = sharpened(log_q, rows) if self.target is None else rows.pick(self.p)
         error, kl = network.error(state, rows, Z), mean_divergence(p, log_q, rows)
         loss = self.reconstruction * error + state["gamma"] * kl
         return {"loss": loss, "reconstruction": error, "kl": kl}
 
     def review(self, state: State, rows: Rows, Z: Tensor) -> None:
         if self.target is not None and self.clusterer != "target":
-            self.membership = match_membership(self.membership, self._p, rows.weight)
+            self.membership = match_membership(self.membership, self.p, rows.weight)
         state.update(self._fit(rows, Z))
         if self.kernel == "posterior":  # fold in the 1/2, so that the scores are Q's logits
             state["whitening"] = state["whitening"] * 0.5**0.5
