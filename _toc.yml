@@ -85,10 +85,26 @@ parts:
       - file: book/contributing
   - caption: "Appendix: from cells to numbers"
     chapters:
+      - file: nbs/data/text
+      - file: nbs/data/formats
+      - file: nbs/data/doubts
+      - file: nbs/data/numbers
+      - file: nbs/data/dates
+      - file: nbs/data/levels
+      - file: nbs/data/scales
+      - file: nbs/data/options
       - file: nbs/data/cells
       - file: nbs/data/columns
+      - file: nbs/data/requests
+      - file: nbs/data/guessing
+      - file: nbs/data/weights
+      - file: nbs/data/encoded
+      - file: nbs/data/findings
+      - file: nbs/data/features
       - file: nbs/data/encoding
       - file: nbs/data/summaries
+      - file: nbs/models/rows
+      - file: nbs/models/novelty
       - file: nbs/models/base
   - caption: "Appendix: files and the command"
     chapters:

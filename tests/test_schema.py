@@ -39,7 +39,7 @@ def test_every_line_is_well_formed_and_in_use():
 @pytest.mark.parametrize("record", schema.RECORDS)
 def test_every_parameter_has_one_line(record):
     kind, fields = schema.class_of(record), schema.fields_of(record)
-    part = "fitted" if dataclasses.is_dataclass(kind) else "settings"
+    part = "settings" if hasattr(kind, "get_params") else "fitted"
     listed = [field.attribute for field in fields if field.part == part]
     assert sorted(listed) == sorted(inspect.signature(kind).parameters)
     assert len({(field.part, field.key) for field in fields}) == len(fields)

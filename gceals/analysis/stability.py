@@ -78,7 +78,11 @@ def stability(
     rng, labels = np.random.default_rng(random_state), model.predict(table)
     sizes = np.bincount(labels, minlength=model.n_clusters_)
     rows = _draw(labels, 6000 / len(labels), rng)
-    typed, labels, present = model.encoder_.typed(table).iloc[rows], labels[rows], sizes > 0
+    typed, labels, present = (
+        model.encoder_.typed(table, profile=False).iloc[rows],
+        labels[rows],
+        sizes > 0,
+    )
 
     scores = np.full((n_resamples, len(sizes)), np.nan)
     for score in scores if present.sum() > 1 else []:

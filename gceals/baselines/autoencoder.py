@@ -15,18 +15,21 @@ from sklearn.mixture import GaussianMixture
 from sklearn.utils.metaestimators import available_if
 
 from ..data.encoding import Encoded
-from ..models.base import ProbabilisticMixin
+from ..models.base import ProbabilisticMixin, estimator
 from ..models.deep.networks import DenseAutoencoder
 from ..models.deep.neural import NeuralClusterer
 from ..models.deep.trainer import LossPlateau, Objective, Phase
 
 # %% ../../nbs/baselines/autoencoder.ipynb #29d9c678
+@estimator
 class Pretrained(NeuralClusterer):
     """The base of the estimators that begin with a plain dense autoencoder."""
 
-    hidden_layer_sizes: Sequence[int]
-    latent_dim: int | None
-    batch_size: int | None
+    hidden_layer_sizes: Sequence[int] = (64,)
+    latent_dim: int | None = None
+    batch_size: int | None = 256
+    device: str = "auto"
+    verbose: bool = False
 
     def _max_fit_rows(self) -> int:
         return 10_000
@@ -64,6 +67,7 @@ def _mixture(Z: np.ndarray, n_clusters: int, seed: int) -> dict[str, np.ndarray]
 _CLUSTERERS = {"kmeans": _kmeans, "gmm": _mixture}
 
 # %% ../../nbs/baselines/autoencoder.ipynb #9aebd42a
+@estimator
 class AutoencoderClustering(Pretrained):
     """Train a plain autoencoder, and cluster its codes with k-means or a Gaussian mixture.
 
@@ -85,44 +89,18 @@ class AutoencoderClustering(Pretrained):
     scaling : {"power", "standard", "minmax", "none"}, default "power"
     categorical, ignore : list of column names, optional
         Columns to treat as categories, and columns to leave out.
+    roles, missing_values : optional
+        A role for any column, and codes that act as empty cells: see `TableClusterer`.
     device : str, default "auto"
     verbose : bool, default False
         Show a progress bar on long fits.
     random_state : int, optional
     """
 
-    def __init__(
-        self,
-        n_clusters: int = 8,
-        *,
-        clusterer: str = "kmeans",
-        hidden_layer_sizes: Sequence[int] = (64,),
-        latent_dim: int | None = None,
-        max_epochs: int = 200,
-        learning_rate: float = 3e-3,
-        batch_size: int | None = 256,
-        tol: float = 0.01,
-        scaling: str = "power",
-        categorical: Any = None,
-        ignore: Any = None,
-        device: str = "auto",
-        verbose: bool = False,
-        random_state: int | None = None,
-    ) -> None:
-        self.n_clusters = n_clusters
-        self.clusterer = clusterer
-        self.hidden_layer_sizes = hidden_layer_sizes
-        self.latent_dim = latent_dim
-        self.max_epochs = max_epochs
-        self.learning_rate = learning_rate
-        self.batch_size = batch_size
-        self.tol = tol
-        self.scaling = scaling
-        self.categorical = categorical
-        self.ignore = ignore
-        self.device = device
-        self.verbose = verbose
-        self.random_state = random_state
+    clusterer: str = "kmeans"
+    max_epochs: int = 200
+    learning_rate: float = 3e-3
+    tol: float = 0.01
 
     def _fit(self, data: Encoded, n_clusters: int, rng: np.random.Generator) -> None:
         self._check_settings()

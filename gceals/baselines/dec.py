@@ -8,14 +8,13 @@ __all__ = ['SelfTraining', 'DEC', 'IDEC']
 # %% ../../nbs/baselines/dec.ipynb #95e0d8e3
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
 from .autoencoder import Pretrained
 from ..data.encoding import Encoded
 from ..deferred import Tensor
-from ..models.base import ProbabilisticMixin
+from ..models.base import ProbabilisticMixin, estimator
 from ..models.deep.latent import kmeans_centres, squared_distances
 from ..models.deep.networks import DenseAutoencoder, Rows, State
 from ..models.deep.objective import mean_divergence, per_run, sharpened
@@ -65,12 +64,13 @@ class SelfTraining(Objective):
         return {"loss": error + state["gamma"] * kl, "reconstruction": error, "kl": kl}
 
 # %% ../../nbs/baselines/dec.ipynb #5337c0ea
+@estimator
 class _SelfTrained(ProbabilisticMixin, Pretrained):
-    pretrain_epochs: int
-    pretrain_learning_rate: float
-    max_epochs: int
-    learning_rate: float
-    tol: float
+    pretrain_epochs: int = 200
+    pretrain_learning_rate: float = 3e-3
+    max_epochs: int = 100
+    learning_rate: float = 1e-3
+    tol: float = 1e-3
 
     def _fit(self, data: Encoded, n_clusters: int, rng: np.random.Generator) -> None:
         self._check_settings()
@@ -87,6 +87,7 @@ class _SelfTrained(ProbabilisticMixin, Pretrained):
         return -np.log1p(-super()._scores(data))
 
 # %% ../../nbs/baselines/dec.ipynb #681c4a16
+@estimator
 class DEC(_SelfTrained):
     """Deep embedded clustering: pretrain an autoencoder, then sharpen the clusters of its codes.
 
@@ -110,48 +111,16 @@ class DEC(_SelfTrained):
     scaling : {"power", "standard", "minmax", "none"}, default "power"
     categorical, ignore : list of column names, optional
         Columns to treat as categories, and columns to leave out.
+    roles, missing_values : optional
+        A role for any column, and codes that act as empty cells: see `TableClusterer`.
     device : str, default "auto"
     verbose : bool, default False
         Show a progress bar on long fits.
     random_state : int, optional
     """
 
-    def __init__(
-        self,
-        n_clusters: int = 8,
-        *,
-        hidden_layer_sizes: Sequence[int] = (64,),
-        latent_dim: int | None = None,
-        pretrain_epochs: int = 200,
-        pretrain_learning_rate: float = 3e-3,
-        max_epochs: int = 100,
-        learning_rate: float = 1e-3,
-        batch_size: int | None = 256,
-        tol: float = 1e-3,
-        scaling: str = "power",
-        categorical: Any = None,
-        ignore: Any = None,
-        device: str = "auto",
-        verbose: bool = False,
-        random_state: int | None = None,
-    ) -> None:
-        self.n_clusters = n_clusters
-        self.hidden_layer_sizes = hidden_layer_sizes
-        self.latent_dim = latent_dim
-        self.pretrain_epochs = pretrain_epochs
-        self.pretrain_learning_rate = pretrain_learning_rate
-        self.max_epochs = max_epochs
-        self.learning_rate = learning_rate
-        self.batch_size = batch_size
-        self.tol = tol
-        self.scaling = scaling
-        self.categorical = categorical
-        self.ignore = ignore
-        self.device = device
-        self.verbose = verbose
-        self.random_state = random_state
-
 # %% ../../nbs/baselines/dec.ipynb #4f599392
+@estimator
 class IDEC(_SelfTrained):
     """Improved DEC: the decoder goes on training, so that the codes keep describing the rows.
 
@@ -165,39 +134,4 @@ class IDEC(_SelfTrained):
     The other parameters are those of `DEC`.
     """
 
-    def __init__(
-        self,
-        n_clusters: int = 8,
-        *,
-        gamma: float = 0.1,
-        hidden_layer_sizes: Sequence[int] = (64,),
-        latent_dim: int | None = None,
-        pretrain_epochs: int = 200,
-        pretrain_learning_rate: float = 3e-3,
-        max_epochs: int = 100,
-        learning_rate: float = 1e-3,
-        batch_size: int | None = 256,
-        tol: float = 1e-3,
-        scaling: str = "power",
-        categorical: Any = None,
-        ignore: Any = None,
-        device: str = "auto",
-        verbose: bool = False,
-        random_state: int | None = None,
-    ) -> None:
-        self.n_clusters = n_clusters
-        self.gamma = gamma
-        self.hidden_layer_sizes = hidden_layer_sizes
-        self.latent_dim = latent_dim
-        self.pretrain_epochs = pretrain_epochs
-        self.pretrain_learning_rate = pretrain_learning_rate
-        self.max_epochs = max_epochs
-        self.learning_rate = learning_rate
-        self.batch_size = batch_size
-        self.tol = tol
-        self.scaling = scaling
-        self.categorical = categorical
-        self.ignore = ignore
-        self.device = device
-        self.verbose = verbose
-        self.random_state = random_state
+    gamma: float = 0.1

@@ -8,13 +8,13 @@ __all__ = ['annealing', 'SoftKMeans', 'DKM']
 # %% ../../nbs/baselines/dkm.ipynb #e365dcf3
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
 from .autoencoder import Pretrained
 from ..data.encoding import Encoded
 from ..deferred import Tensor
+from ..models.base import estimator
 from ..models.deep.latent import kmeans_centres, squared_distances
 from ..models.deep.networks import DenseAutoencoder, Rows, State
 from ..models.deep.objective import per_run
@@ -66,6 +66,7 @@ class SoftKMeans(Objective):
         return {"loss": error + state["gamma"] * kmeans, "reconstruction": error, "kmeans": kmeans}
 
 # %% ../../nbs/baselines/dkm.ipynb #3b575608
+@estimator
 class DKM(Pretrained):
     """Deep k-means: train an autoencoder and the centres of its codes on one smooth loss.
 
@@ -81,42 +82,12 @@ class DKM(Pretrained):
     The other parameters are those of `DEC`. A row's cluster is its nearest centre.
     """
 
-    def __init__(
-        self,
-        n_clusters: int = 8,
-        *,
-        gamma: float = 1.0,
-        hidden_layer_sizes: Sequence[int] = (64,),
-        latent_dim: int | None = None,
-        pretrain_epochs: int = 200,
-        pretrain_learning_rate: float = 3e-3,
-        max_epochs: int = 100,
-        learning_rate: float = 1e-3,
-        batch_size: int | None = 256,
-        tol: float = 1e-3,
-        scaling: str = "power",
-        categorical: Any = None,
-        ignore: Any = None,
-        device: str = "auto",
-        verbose: bool = False,
-        random_state: int | None = None,
-    ) -> None:
-        self.n_clusters = n_clusters
-        self.gamma = gamma
-        self.hidden_layer_sizes = hidden_layer_sizes
-        self.latent_dim = latent_dim
-        self.pretrain_epochs = pretrain_epochs
-        self.pretrain_learning_rate = pretrain_learning_rate
-        self.max_epochs = max_epochs
-        self.learning_rate = learning_rate
-        self.batch_size = batch_size
-        self.tol = tol
-        self.scaling = scaling
-        self.categorical = categorical
-        self.ignore = ignore
-        self.device = device
-        self.verbose = verbose
-        self.random_state = random_state
+    gamma: float = 1.0
+    pretrain_epochs: int = 200
+    pretrain_learning_rate: float = 3e-3
+    max_epochs: int = 100
+    learning_rate: float = 1e-3
+    tol: float = 1e-3
 
     def _fit(self, data: Encoded, n_clusters: int, rng: np.random.Generator) -> None:
         self._check_settings()

@@ -22,6 +22,7 @@ from gceals.baselines.prototypes import (
     summarise,
 )
 from ..data.encoding import Encoded
+from ..models.base import estimator
 
 # %% ../../nbs/baselines/ocil.ipynb #45c53e99
 def similarity(votes: np.ndarray, distance: np.ndarray, data: Encoded) -> np.ndarray:
@@ -31,24 +32,9 @@ def similarity(votes: np.ndarray, distance: np.ndarray, data: Encoded) -> np.nda
     return (votes + softmax(-distance / 2, axis=1)) / (len(data.n_levels) + 1)
 
 # %% ../../nbs/baselines/ocil.ipynb #dd7141f0
+@estimator
 class _SimilarityClusterer(PrototypeClusterer):
-    def __init__(
-        self,
-        n_clusters: int = 8,
-        *,
-        algorithm: str = "auto",
-        n_init: int = 10,
-        max_iter: int = 100,
-        scaling: str = "standard",
-        categorical: Any = None,
-        ignore: Any = None,
-        infer_roles: bool = True,
-        random_state: Any = None,
-    ) -> None:
-        self.n_clusters, self.algorithm = n_clusters, algorithm
-        self.n_init, self.max_iter, self.random_state = n_init, max_iter, random_state
-        self.scaling, self.infer_roles = scaling, infer_roles
-        self.categorical, self.ignore = categorical, ignore
+    algorithm: str = "auto"
 
     def _prepare(self, n_clusters: int) -> None:
         if self.algorithm not in ("auto", "online", "batch"):
@@ -100,6 +86,8 @@ class OCIL(_SimilarityClusterer):
         How numeric columns are scaled.
     categorical, ignore : column name or position, or a list of them
         Columns to treat as categories, and columns to leave out.
+    roles, missing_values : optional
+        A role for any column, and codes that act as empty cells: see `TableClusterer`.
     infer_roles : bool
         If False, dtypes alone decide: no column is set aside and no level is pooled.
     random_state : int or None
@@ -156,6 +144,8 @@ class WOCIL(_SimilarityClusterer):
         How numeric columns are scaled.
     categorical, ignore : column name or position, or a list of them
         Columns to treat as categories, and columns to leave out.
+    roles, missing_values : optional
+        A role for any column, and codes that act as empty cells: see `TableClusterer`.
     infer_roles : bool
         If False, dtypes alone decide: no column is set aside and no level is pooled.
     random_state : int or None

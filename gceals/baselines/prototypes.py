@@ -19,7 +19,7 @@ from scipy.spatial.distance import cdist
 from sklearn.utils.validation import check_is_fitted
 
 from ..data.encoding import Encoded
-from ..models.base import TableClusterer
+from ..models.base import TableClusterer, estimator
 
 # %% ../../nbs/baselines/prototypes.ipynb #76449ae9
 @dataclass(frozen=True)
@@ -114,11 +114,14 @@ def best_clusters(scores: np.ndarray) -> np.ndarray:
     return labels
 
 # %% ../../nbs/baselines/prototypes.ipynb #4839ebd8
+@estimator
 class PrototypeClusterer(TableClusterer):
     """The starts and passes of WKM, EWKM, OCIL and WOCIL."""
 
-    n_init: int
-    max_iter: int
+    n_init: int = 10
+    max_iter: int = 100
+    scaling: str = "standard"
+    infer_roles: bool = True
 
     def _weigh(self, data: Encoded, labels: np.ndarray, clusters: Clusters) -> np.ndarray:
         """Return the weights, of shape (K, p + c), for these clusters."""

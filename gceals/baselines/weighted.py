@@ -14,6 +14,7 @@ from scipy.special import logsumexp, softmax, xlogy
 
 from .prototypes import Clusters, PrototypeClusterer, costs
 from ..data.encoding import Encoded
+from ..models.base import estimator
 
 # %% ../../nbs/baselines/weighted.ipynb #c48c8523
 def wkm_weights(dispersions: np.ndarray, beta: float) -> np.ndarray:
@@ -21,6 +22,7 @@ def wkm_weights(dispersions: np.ndarray, beta: float) -> np.ndarray:
     return softmax(-np.log(dispersions) / (beta - 1))
 
 # %% ../../nbs/baselines/weighted.ipynb #b89497e9
+@estimator
 class WKM(PrototypeClusterer):
     """Weighted k-means: k-prototypes that learns one weight for each column.
 
@@ -38,6 +40,8 @@ class WKM(PrototypeClusterer):
         How numeric columns are scaled.
     categorical, ignore : column name or position, or a list of them
         Columns to treat as categories, and columns to leave out.
+    roles, missing_values : optional
+        A role for any column, and codes that act as empty cells: see `TableClusterer`.
     infer_roles : bool
         If False, dtypes alone decide: no column is set aside and no level is pooled.
     random_state : int or None
@@ -50,23 +54,7 @@ class WKM(PrototypeClusterer):
         The logarithm of the objective after each pass of the best start.
     """
 
-    def __init__(
-        self,
-        n_clusters: int = 8,
-        *,
-        beta: float = 8.0,
-        n_init: int = 10,
-        max_iter: int = 100,
-        scaling: str = "standard",
-        categorical: Any = None,
-        ignore: Any = None,
-        infer_roles: bool = True,
-        random_state: Any = None,
-    ) -> None:
-        self.n_clusters, self.beta = n_clusters, beta
-        self.n_init, self.max_iter, self.random_state = n_init, max_iter, random_state
-        self.scaling, self.infer_roles = scaling, infer_roles
-        self.categorical, self.ignore = categorical, ignore
+    beta: float = 8.0
 
     def _prepare(self, n_clusters: int) -> None:
         beta = self.beta
@@ -104,6 +92,7 @@ def ewkm_weights(dispersions: np.ndarray, gamma: float) -> np.ndarray:
     return softmax((dispersions.min(axis=1, keepdims=True) - dispersions) / gamma, axis=1)
 
 # %% ../../nbs/baselines/weighted.ipynb #1b2569dd
+@estimator
 class EWKM(PrototypeClusterer):
     """Entropy-weighted k-means: k-prototypes that learns each cluster's own column weights.
 
@@ -120,6 +109,8 @@ class EWKM(PrototypeClusterer):
         How numeric columns are scaled.
     categorical, ignore : column name or position, or a list of them
         Columns to treat as categories, and columns to leave out.
+    roles, missing_values : optional
+        A role for any column, and codes that act as empty cells: see `TableClusterer`.
     infer_roles : bool
         If False, dtypes alone decide: no column is set aside and no level is pooled.
     random_state : int or None
@@ -134,23 +125,7 @@ class EWKM(PrototypeClusterer):
         The objective after each pass of the best start.
     """
 
-    def __init__(
-        self,
-        n_clusters: int = 8,
-        *,
-        gamma: float | str = "auto",
-        n_init: int = 10,
-        max_iter: int = 100,
-        scaling: str = "standard",
-        categorical: Any = None,
-        ignore: Any = None,
-        infer_roles: bool = True,
-        random_state: Any = None,
-    ) -> None:
-        self.n_clusters, self.gamma = n_clusters, gamma
-        self.n_init, self.max_iter, self.random_state = n_init, max_iter, random_state
-        self.scaling, self.infer_roles = scaling, infer_roles
-        self.categorical, self.ignore = categorical, ignore
+    gamma: float | str = "auto"
 
     def _prepare(self, n_clusters: int) -> None:
         gamma: Any = self.gamma

@@ -102,7 +102,7 @@ def _sample(X: Any) -> Any:
 # %% ../../nbs/data/summaries.ipynb #3174fd3f
 def summarise(encoder: TableEncoder, X: Any) -> dict[str, Summary]:
     """Summarise each column that the encoder uses, from the table that it was fitted on."""
-    typed, summaries = encoder.typed(_sample(X)), {}
+    typed, summaries = encoder.typed(_sample(X), profile=False), {}
     for name, cells in typed.items():
         if isinstance(cells.dtype, pd.CategoricalDtype):
             summary = count_cells("level", cells.cat.categories.tolist(), cells)
@@ -255,7 +255,7 @@ class Watch:
         """Count some more rows."""
         if not self.fitted:
             return
-        typed = self.encoder.typed(X)
+        typed = self.encoder.typed(X, profile=False)
         for name, old in self.fitted.items():
             new = count_cells(old.kind, old.marks, typed[name])
             self.seen[name] = self.seen[name] + new if name in self.seen else new

@@ -19,8 +19,9 @@ import pandas as pd
 
 import gceals
 from ..data.cells import CellFormat
-from ..data.columns import ClusteringWarning, match_names, quoted, select
+from ..data.columns import ClusteringWarning, match_names, quoted
 from ..data.encoding import Findings
+from ..data.requests import read_requests
 from ..files.drafts import atomic_path
 from ..files.reading import _formats, _note_totals, _opened, _Source, _typed
 from ..files.writing import output_form, write_table
@@ -139,8 +140,9 @@ def cluster_file(
         with _opened(source, **reading) as file:
             cells = file.whole()
         names = list(cells.columns)
-        ignored = select(model.ignore, names, "ignore")
-        untyped = ignored | select(model.categorical, names, "categorical")
+        asked = read_requests(names, model.categorical, model.ignore, model.roles)
+        ignored = {name for name in names if asked[name].role == "ignored"}
+        untyped = [name for name in names if asked[name].role is not None]
         forms = _formats(cells, file.separator, decimal, dayfirst, dict.fromkeys(untyped))
         table = _typed(cells, forms, file.notes)
         _note_totals(table, file.notes)

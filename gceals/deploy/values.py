@@ -10,6 +10,7 @@ import ast
 import dataclasses
 import datetime
 from collections.abc import Iterable, Mapping
+from enum import Enum
 from inspect import signature
 from typing import Any, NoReturn
 
@@ -73,6 +74,8 @@ def _plain(value: Any) -> Any:
         return pd.Timestamp(value)
     if isinstance(value, np.generic):
         return value.item()
+    if isinstance(value, Enum):
+        return value.value
     if isinstance(value, Mapping | pd.Series):
         return dict(value.items())
     if isinstance(value, set | frozenset):
@@ -153,7 +156,7 @@ def _pack_clusterer(clusterer: Any, arrays: Arrays) -> dict[str, Any]:
 
 # %% ../../nbs/deploy/values.ipynb #ea11dcd6
 def _attributes(value: Any) -> dict[str, Any]:
-    if dataclasses.is_dataclass(value):
+    if not isinstance(value, BaseEstimator):
         return {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
     return dict(vars(value))
 
@@ -169,7 +172,7 @@ def _pack_record(record: str, value: Any, arrays: Arrays) -> dict[str, Any]:
             parts.setdefault(field.part, {})[field.key] = pack(item, arrays)
         elif field.absent == REQUIRED:
             raise TypeError(f"The model cannot be saved: its {record} lacks {field.attribute}.")
-    if left and dataclasses.is_dataclass(value):
+    if left and not isinstance(value, BaseEstimator):
         raise TypeError(f"schema.csv has no line for {', '.join(left)} in the record {record}.")
     if left:
         parts["extras"] = {name: pack(item, arrays) for name, item in left.items()}
@@ -244,7 +247,7 @@ def _unpack_part(value: dict[str, Any], part: str, arrays: Arrays) -> dict[str, 
 
 def _unpack_record(value: dict[str, Any], arrays: Arrays) -> Any:
     kind, fitted = class_of(value["record"]), _unpack_part(value, "fitted", arrays)
-    if dataclasses.is_dataclass(kind):
+    if not issubclass(kind, BaseEstimator):
         return kind(**fitted)
     estimator = kind(**_unpack_part(value, "settings", arrays))
     vars(estimator).update(fitted | _unpack_each(value.get("extras", {}), arrays))

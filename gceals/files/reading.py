@@ -30,20 +30,15 @@ import pyarrow.parquet as pq
 
 from gceals.data.cells import (
     CellFormat,
-    _date_format,
-    _day_orders,
-    _decimal_marks,
-    _filled,
-    _matches,
-    _number_format,
-    _without,
     describe_strays,
     infer_format,
-    mixed_currencies,
     parse,
     stray_cells,
 )
 from ..data.columns import MAX_COLUMNS, ClusteringWarning
+from ..data.dates import date_format, day_orders
+from ..data.numbers import decimal_marks, mixed_currencies, number_format, without_unit
+from ..data.text import filled_cells, matches
 from .rows import _TOTAL, _check_expanded, _Row, _sheet_rows, _table, _text_rows
 
 # %% ../../nbs/files/reading.ipynb #a0376ff1
@@ -255,12 +250,12 @@ def _evidence(column: pd.Series, form: CellFormat) -> tuple[set[Any], pd.Series]
             return set(), column.head(0)
         if pc.any(pc.match_substring_regex(cells, r"^-?(0\.\d+|\d+\.(\d\d?|\d{4,}))$")).as_py():
             return {"."}, column.head(0)
-    texts = _without(form.unit, _filled(column)[0])
+    texts = without_unit(form.unit, filled_cells(column)[0])
     if form.kind == "date":
-        return _day_orders(texts)
-    marks, unsure = _decimal_marks(texts)
+        return day_orders(texts)
+    marks, unsure = decimal_marks(texts)
     # Whoever writes 950 without decimals would not give five other cells exactly three.
-    if not marks and len(unsure) >= 5 and _matches(texts, r"\D*[1-9][0-9]{1,2}\D*").any():
+    if not marks and len(unsure) >= 5 and matches(texts, r"\D*[1-9][0-9]{1,2}\D*").any():
         marks = {"." if "," in unsure.iloc[0] else ","}
     return marks, unsure
 
@@ -278,11 +273,11 @@ def _settled(name: str, column: pd.Series, form: CellFormat, separator: str | No
     """Settle a column that no cell speaks for. A fitted `form` counts unless it is the default."""
     if form.dayfirst is not None or (form.decimal == "," and separator != ","):
         return form
-    texts = _without(form.unit, _filled(column)[0])
+    texts = without_unit(form.unit, filled_cells(column)[0])
     if form.kind == "date":
-        return _date_format(name, texts, None)  # raises
-    _number_format(name, texts, None)  # raises if the column mixes both marks
-    cell = _decimal_marks(texts)[1].iloc[0]
+        return date_format(name, texts, None)  # raises
+    number_format(name, texts, None)  # raises if the column mixes both marks
+    cell = decimal_marks(texts)[1].iloc[0]
     # A fitted decimal comma in a comma-separated file leaves the question as open as a semicolon.
     return replace(
         form, decimal=_usual_decimal(name, cell, separator if form.decimal == "." else ";")
@@ -349,7 +344,7 @@ def _note_totals(table: pd.DataFrame, notes: list[str]) -> None:
     suspect = np.zeros(len(table), bool)
     if _is_text(first := table.iloc[:, 0]):
         labels = first.astype("string[pyarrow]").fillna("").str.strip().str.lower()
-        named = _matches(labels, _TOTAL.pattern)
+        named = matches(labels, _TOTAL.pattern)
         suspect |= named & (named.mean() < 0.2)
     for _, column in table.items():
         if column.dtype.kind in "if" and (last := column.iloc[-1]) > 10 and last == column.max():

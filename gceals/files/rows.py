@@ -23,7 +23,7 @@ import chardet
 import clevercsv
 import openpyxl
 
-from ..data.cells import _NO_VALUE
+from ..data.text import NO_VALUE
 
 # %% ../../nbs/files/rows.ipynb #648f6710
 _Row = tuple[int, list[Any]]  # a row's number in the file, and its cells
@@ -190,7 +190,7 @@ def _filled(cell: Any) -> bool:
 
 
 def _has_value(cell: Any) -> bool:
-    return cell is not None and str(cell).strip().lower() not in _NO_VALUE
+    return cell is not None and str(cell).strip().lower() not in NO_VALUE
 
 
 def _is_figure(cell: Any) -> bool:

@@ -7,14 +7,15 @@ __all__ = ['TableClusterer', 'ProbabilisticMixin', 'EmbeddingMixin']
 
 # %% ../../nbs/models/base.ipynb #5db4f66a
 import warnings
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from numbers import Integral
-from typing import Any, Self
+from types import MappingProxyType
+from typing import Any, Self, TypeVar, dataclass_transform
 
 import numpy as np
 import pandas as pd
-from scipy.special import chdtri, softmax
+from scipy.special import softmax
 from sklearn.base import (
     BaseEstimator,
     ClassNamePrefixFeaturesOutMixin,
@@ -25,59 +26,34 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from ..data.columns import ClusteringWarning
-from ..data.encoding import Encoded, TableEncoder, table_tags
+from ..data.encoded import Encoded, by_chunk
+from ..data.encoding import TableEncoder, table_tags
+from .novelty import Extent, fit_extent
+from .rows import all_names, draw_sample, order_by_size, renamed
 
-# %% ../../nbs/models/base.ipynb #b7184efc
-def distinct_rows(data: Encoded, wanted: int) -> np.ndarray:
-    """Return the positions of the first `wanted` distinct rows, or of all if there are fewer."""
-    size = 4 * wanted
-    while True:
-        head = data.take(slice(size))
-        rows = pd.DataFrame(np.hstack([head.numeric + 0.0, head.codes]))  # -0.0 + 0.0 is 0.0
-        found = np.flatnonzero(~pd.util.hash_pandas_object(rows, index=False).duplicated())
-        if len(found) >= wanted or size >= len(data):
-            return found[:wanted]
-        size *= 16
+# %% ../../nbs/models/base.ipynb #97ee3434
+_Class = TypeVar("_Class", bound=type)
 
 
-def _by_chunk(function: Callable[[Encoded], np.ndarray], data: Encoded) -> np.ndarray:
-    """Apply `function` to about a million cells at a time, and stack the results."""
-    size = max(256, 2**20 // (data.numeric.shape[1] + sum(data.n_levels) + 32))
-    starts = range(0, len(data), size)
-    return np.concatenate([function(data.take(slice(at, at + size))) for at in starts])
-
-# %% ../../nbs/models/base.ipynb #d2cc60f2
-def order_by_size(labels: np.ndarray) -> np.ndarray:
-    """Return the distinct labels, most frequent first; ties go to the one that appears first."""
-    codes, seen = pd.factorize(labels)
-    return seen[np.argsort(-np.bincount(codes), kind="stable")]
-
-# %% ../../nbs/models/base.ipynb #0a766cd9
-@dataclass(frozen=True)
-class Extent:
-    """Where the fitted clusters lie in the scaled numeric columns."""
-
-    means: np.ndarray  # (K, p)
-    precisions: np.ndarray  # (K, p), 1 / the denominator of Eq. 1; 0 for an exempt column
-    limit: float
-
-    def distance(self, data: Encoded) -> np.ndarray:
-        """Return Eq. 1 for each row."""
-        present = ~data.missing
-        each = [
-            ((data.numeric - mean) ** 2 * present) @ precision
-            for mean, precision in zip(self.means, self.precisions, strict=True)
-        ]
-        return np.min(each, axis=0)
+@dataclass_transform(eq_default=False, kw_only_default=True, field_specifiers=(field,))
+def estimator(cls: _Class) -> _Class:
+    """Give a class a constructor that takes its fields, and its parents', by keyword."""
+    return dataclass(eq=False, repr=False, kw_only=True)(cls)  # type: ignore[return-value]
 
 
-def _fit_extent(data: Encoded, labels: np.ndarray, exempt: np.ndarray) -> Extent:
-    groups = [labels == k for k in np.unique(labels)]
-    means = np.array([data.numeric[rows].mean(axis=0) for rows in groups])
-    variances = np.array([data.numeric[rows].var(axis=0) for rows in groups])
-    precisions = ~exempt / (variances + 0.05 * data.numeric.var(axis=0) + 1e-12)
-    farthest = _by_chunk(Extent(means, precisions, np.inf).distance, data).max()
-    return Extent(means, precisions, float(max(1.5 * farthest, chdtri(len(exempt) or 1, 1e-6))))
+def _asked_count(asked: Any, method: str, can_choose: bool) -> Any:
+    """Check `n_clusters`, and return it as an int or "auto"."""
+    if isinstance(asked, Integral) and not isinstance(asked, bool) and int(asked) >= 1:
+        return int(asked)
+    if not (isinstance(asked, str) and asked == "auto"):
+        auto = ' or "auto"' if can_choose else ""
+        raise ValueError(f"n_clusters must be a whole number from 1 up{auto}, not {asked!r}.")
+    if not can_choose:
+        raise ValueError(
+            f"{method} cannot choose the number of clusters. Give a number "
+            "(n_clusters, or -k), or use GCEALS, which can."
+        )
+    return asked
 
 # %% ../../nbs/models/base.ipynb #1d0067f9
 def _generator(seed: Any) -> np.random.Generator:
@@ -96,86 +72,19 @@ def _is_partitioned(X: Any) -> bool:
     """Tell a Dask DataFrame, without importing Dask."""
     return hasattr(type(X), "map_partitions")
 
-# %% ../../nbs/models/base.ipynb #337b3262
-class TableClusterer(ClusterMixin, BaseEstimator):
-    """The base of every estimator: cleaning, checks, sampling, labelling and numbering.
+# %% ../../nbs/models/base.ipynb #82689ff7
+class Labeller:
+    """What a fitted `TableClusterer` says about rows."""
 
-    Attributes
-    ----------
-    labels_ : ndarray of shape (n_rows,)
-        Each fitted row's cluster. Cluster 0 is the largest.
-    n_clusters_ : int
-        The number of clusters that hold rows.
-    encoder_ : TableEncoder
-        The fitted cleaning. `encoder_.summary()` says how each column was treated.
-    order_ : ndarray of shape (n_clusters_,)
-        For each cluster, its position in the method's own fitted arrays.
-    n_fit_rows_ : int
-        How many rows the method was fitted on. Every row is labelled.
-    history_ : DataFrame
-        One row for each epoch or pass, with `epoch`, `loss` and the loss's terms.
-    k_evidence_ : DataFrame or None
-        Where the number of clusters was chosen: each candidate and its score.
-    warnings_ : list of str
-        Every warning given during the fit.
-    """
-
-    n_clusters: Any
-    scaling: Any
-    categorical: Any
-    ignore: Any
-    random_state: Any
-    _chooses_k = False
-
-    def _fit(self, data: Encoded, n_clusters: Any, rng: np.random.Generator) -> None:
-        """Fit the method. `n_clusters` is an int, or "auto" if the class sets `_chooses_k`."""
-        raise NotImplementedError
+    encoder_: TableEncoder
+    extent_: Extent
+    order_: np.ndarray
+    n_clusters_: int
+    names_: Mapping[int, str] = MappingProxyType({})
 
     def _scores(self, data: Encoded) -> np.ndarray:
         """Say how well each row fits each cluster: shape (n, K), higher is better."""
         raise NotImplementedError
-
-    def _max_fit_rows(self) -> int | None:
-        """Return the number of rows above which the method is fitted on a sample."""
-        return None
-
-    def fit(self, X: Any, y: Any = None) -> Self:
-        """Cluster the rows of a DataFrame or array. `y` is ignored."""
-        for name in [name for name in vars(self) if name.endswith("_")]:
-            delattr(self, name)
-        if _is_partitioned(X):
-            raise ValueError(
-                "fit needs a table in memory. Fit on X.sample(frac=...).compute(), then label "
-                "the Dask DataFrame with assign."
-            )
-        asked, rng = self._asked(), _generator(self.random_state)
-        self.warnings_: list[str] = []
-        self.history_ = pd.DataFrame({"epoch": np.empty(0, int), "loss": np.empty(0)})
-        self.k_evidence_: pd.DataFrame | None = None
-        infer_roles = getattr(self, "infer_roles", True)
-        self.encoder_ = TableEncoder(self.scaling, self.categorical, self.ignore, infer_roles)
-        data = self.encoder_.fit_encode(X)
-        self.warnings_ += self.encoder_.warnings_
-        self.n_features_in_ = self.encoder_.n_features_in_
-        if hasattr(self.encoder_, "feature_names_in_"):
-            self.feature_names_in_ = self.encoder_.feature_names_in_
-
-        rows = self._fit_rows(data, 2 if asked == "auto" else asked, rng)
-        sample = data.take(rows)
-        self.n_fit_rows_ = len(sample)
-        self._fit(sample, asked, rng)
-
-        own = _by_chunk(lambda chunk: self._finite_scores(chunk).argmax(axis=1), data)
-        self.order_ = order_by_size(own)
-        self.n_clusters_ = len(self.order_)
-        if asked != "auto" and self.n_clusters_ < asked:
-            self._warn(
-                f"{type(self).__name__} ended with {self.n_clusters_} of the {asked} clusters "
-                "asked for. The table may hold fewer; or try another random_state."
-            )
-        self.extent_ = _fit_extent(sample, own[rows], self.encoder_.is_date())
-        self.labels_ = pd.Index(self.order_).get_indexer(pd.Index(own))
-        return self
 
     def predict(self, X: Any) -> Any:
         """Return each row's cluster. Columns are matched by name.
@@ -184,7 +93,7 @@ class TableClusterer(ClusterMixin, BaseEstimator):
         """
         if _is_partitioned(X):
             return self.assign(X)["cluster"]
-        return _by_chunk(lambda chunk: self._best(self._public_scores(chunk)), self._encode(X))
+        return by_chunk(lambda chunk: self._best(self._public_scores(chunk)), self._encode(X))
 
     def novel(self, X: Any) -> np.ndarray:
         """Flag the rows that are unlike anything fitted: far out, or with an unseen level."""
@@ -193,8 +102,8 @@ class TableClusterer(ClusterMixin, BaseEstimator):
     def assign(self, X: Any) -> Any:
         """Return `cluster`, `confidence` (if the method has one) and `novel`, indexed like `X`.
 
-        It gives no warnings; `encoder_.check(X)` lists unseen levels and unreadable cells. A Dask
-        DataFrame is labelled lazily, partition by partition.
+        After `rename` there is a `name` too. It gives no warnings; `encoder_.check(X)` lists unseen
+        levels and unreadable cells. A Dask DataFrame is labelled lazily, partition by partition.
         """
         check_is_fitted(self)
         if _is_partitioned(X):
@@ -206,46 +115,33 @@ class TableClusterer(ClusterMixin, BaseEstimator):
             confidence = softmax(scores, axis=1).max(axis=1)
             return np.c_[self._best(scores), confidence, self.extent_.distance(chunk)]
 
-        cluster, confidence, distance = _by_chunk(judge, data).T if len(data) else np.empty((3, 0))
+        cluster, confidence, distance = by_chunk(judge, data).T if len(data) else np.empty((3, 0))
         novel = strange | (distance > self.extent_.limit)
         result = pd.DataFrame(
             {"cluster": cluster.astype(np.int64), "confidence": confidence, "novel": novel},
             index=X.index if isinstance(X, pd.DataFrame) else None,
         )
+        if self.names_:
+            result.insert(
+                1,
+                "name",
+                pd.array(self.cluster_names(), dtype="string")[result["cluster"].to_numpy()],
+            )
         return result if hasattr(self, "predict_proba") else result.drop(columns="confidence")
 
-    def _asked(self) -> Any:
-        asked = self.n_clusters
-        if isinstance(asked, Integral) and not isinstance(asked, bool) and int(asked) >= 1:
-            return int(asked)
-        if not (isinstance(asked, str) and asked == "auto"):
-            auto = ' or "auto"' if self._chooses_k else ""
-            raise ValueError(f"n_clusters must be a whole number from 1 up{auto}, not {asked!r}.")
-        if not self._chooses_k:
-            raise ValueError(
-                f"{type(self).__name__} cannot choose the number of clusters. Give a number "
-                "(n_clusters, or -k), or use GCEALS, which can."
-            )
-        return asked
+    def rename(self, names: Mapping[Any, str | None]) -> Self:
+        """Name clusters, as in `{0: "Families"}`, and return the model.
 
-    def _fit_rows(self, data: Encoded, needed: int, rng: np.random.Generator) -> Any:
-        """Choose the rows to fit on, with at least `needed` distinct ones among them."""
-        distinct = distinct_rows(data, needed)
-        if len(distinct) < needed:
-            raise ValueError(
-                f"{needed} clusters were asked for, but the columns in use have only "
-                f"{len(distinct)} distinct rows. Ask for at most {len(distinct)}."
-            )
-        limit = self._max_fit_rows()
-        if limit is None or len(data) <= limit:
-            return slice(None)
-        rows = np.sort(rng.choice(len(data), limit, replace=False))
-        enough = len(distinct_rows(data.take(rows), needed)) == needed
-        return rows if enough else np.union1d(rows, distinct)
+        A key is a cluster's number or present name. Other names stay, and None removes one.
+        """
+        check_is_fitted(self)
+        self.names_ = renamed(self.names_, names, self.n_clusters_)
+        return self
 
-    def _warn(self, text: str) -> None:
-        self.warnings_.append(text)
-        warnings.warn(text, ClusteringWarning, stacklevel=3)
+    def cluster_names(self) -> list[str]:
+        """Return each cluster's name, or `Cluster 3` and the like where it has none."""
+        check_is_fitted(self)
+        return all_names(self.names_, self.n_clusters_)
 
     def _encode(self, X: Any) -> Encoded:
         check_is_fitted(self)
@@ -268,14 +164,8 @@ class TableClusterer(ClusterMixin, BaseEstimator):
         numbers = np.argsort(self.order_)
         return numbers[public_scores[:, numbers].argmax(axis=1)]
 
-    def __sklearn_is_fitted__(self) -> bool:
-        return hasattr(self, "labels_")
-
-    def __sklearn_tags__(self) -> Tags:
-        return table_tags(super().__sklearn_tags__())
-
 # %% ../../nbs/models/base.ipynb #ed5d502d
-def _assign_partitions(model: TableClusterer, frame: Any) -> Any:
+def _assign_partitions(model: Labeller, frame: Any) -> Any:
     from dask import delayed
 
     meta = model.assign(frame._meta)  # no rows, but a missing column is reported now
@@ -283,8 +173,144 @@ def _assign_partitions(model: TableClusterer, frame: Any) -> Any:
     return frame.map_partitions(_assign_partition, shared, meta=meta)
 
 
-def _assign_partition(partition: pd.DataFrame, model: TableClusterer) -> pd.DataFrame:
+def _assign_partition(partition: pd.DataFrame, model: Labeller) -> pd.DataFrame:
     return model.assign(partition)
+
+# %% ../../nbs/models/base.ipynb #337b3262
+@estimator
+class TableClusterer(Labeller, ClusterMixin, BaseEstimator):
+    """The base of every estimator: cleaning, checks, sampling, labelling and numbering.
+
+    Parameters
+    ----------
+    n_clusters : int
+    scaling : {"power", "standard", "minmax", "none"}
+        How numbers are scaled. "power" also reduces skew.
+    categorical, ignore : key or list of keys, optional
+        Columns to treat as categories, and to leave out. A key is a column's name or position or,
+        failing that, a pattern such as `"q*"`.
+    roles : dict, optional
+        A role for each key: "numeric", "ordinal", "categorical", "ignore", or "profile" for a
+        column that is described but takes no part in the fit.
+    missing_values : list or dict, optional
+        Codes, such as 99, that act as empty cells: for every column, or a list for each key.
+    random_state : int, optional
+
+    Attributes
+    ----------
+    labels_ : ndarray of shape (n_rows,)
+        Each fitted row's cluster. Cluster 0 is the largest.
+    n_clusters_ : int
+        The number of clusters that hold rows.
+    names_ : dict
+        The names that `rename` has given, by cluster.
+    sample_weight_ : ndarray of shape (n_rows,), or None
+        Each fitted row's weight, with a mean of 1.
+    encoder_ : TableEncoder
+        The fitted cleaning. `encoder_.summary()` says how each column was treated.
+    order_ : ndarray of shape (n_clusters_,)
+        For each cluster, its position in the method's own fitted arrays.
+    n_fit_rows_ : int
+        How many rows the method was fitted on. Every row is labelled.
+    history_ : DataFrame
+        One row for each epoch or pass, with `epoch`, `loss` and the loss's terms.
+    k_evidence_ : DataFrame or None
+        Where the number of clusters was chosen: each candidate and its score.
+    warnings_ : list of str
+        Every warning given during the fit.
+    """
+
+    n_clusters: Any = field(default=8, kw_only=False)
+    scaling: str = "power"
+    categorical: Any = None
+    ignore: Any = None
+    roles: Any = None
+    missing_values: Any = None
+    random_state: Any = None
+
+    _chooses_k = False
+
+    def _fit(self, data: Encoded, n_clusters: Any, rng: np.random.Generator) -> None:
+        """Fit the method. `n_clusters` is an int, or "auto" if the class sets `_chooses_k`."""
+        raise NotImplementedError
+
+    def _max_fit_rows(self) -> int | None:
+        """Return the number of rows above which the method is fitted on a sample."""
+        return None
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        """Cluster the rows of a DataFrame or array. `y` is ignored."""
+        return self._fit_table(X)
+
+    def row_weights(self, X: Any) -> np.ndarray | None:
+        """Return how much each row of `X` counts, with a mean of 1, or None if all count the same.
+
+        Weights that `fit` got as a column are read from `X`. An array holds for the fitted rows.
+        """
+        check_is_fitted(self)
+        weights = getattr(self, "sample_weight_", None)
+        if self.encoder_.weight_name() is not None:
+            return self.encoder_.weights(X)
+        if weights is None or len(X) != len(weights):
+            return None
+        return weights if np.array_equal(self.assign(X)["cluster"], self.labels_) else None
+
+    def _fit_table(self, X: Any, sample_weight: Any = None) -> Self:
+        for name in [name for name in vars(self) if name.endswith("_")]:
+            delattr(self, name)
+        asked = _asked_count(self.n_clusters, type(self).__name__, self._chooses_k)
+        rng = _generator(self.random_state)
+        data = self._fit_encoder(X, sample_weight)
+        self.history_ = pd.DataFrame({"epoch": np.empty(0, int), "loss": np.empty(0)})
+        self.k_evidence_: pd.DataFrame | None = None
+
+        rows, sample = draw_sample(data, 2 if asked == "auto" else asked, self._max_fit_rows(), rng)
+        self.n_fit_rows_ = len(sample)
+        self._fit(sample, asked, rng)
+
+        own = by_chunk(lambda chunk: self._finite_scores(chunk).argmax(axis=1), data)
+        self.order_ = order_by_size(own, data.weights)
+        self.n_clusters_, self.names_ = len(self.order_), {}
+        if asked != "auto" and self.n_clusters_ < asked:
+            self._warn(
+                f"{type(self).__name__} ended with {self.n_clusters_} of the {asked} clusters "
+                "asked for. The table may hold fewer; or try another random_state."
+            )
+        self.extent_ = fit_extent(sample, own[rows], self.encoder_.is_date())
+        self.labels_ = pd.Index(self.order_).get_indexer(pd.Index(own))
+        return self
+
+    def _fit_encoder(self, X: Any, sample_weight: Any) -> Encoded:
+        if _is_partitioned(X):
+            raise ValueError(
+                "fit needs a table in memory. Fit on X.sample(frac=...).compute(), then label "
+                "the Dask DataFrame with assign."
+            )
+        self.encoder_ = TableEncoder(
+            self.scaling,
+            self.categorical,
+            self.ignore,
+            getattr(self, "infer_roles", True),
+            self.roles,
+            self.missing_values,
+        )
+        data = self.encoder_.fit_encode(X, sample_weight)
+        self.sample_weight_ = data.weights
+        self.warnings_ = list(self.encoder_.warnings_)
+        self.n_features_in_ = self.encoder_.n_features_in_
+        if hasattr(self.encoder_, "feature_names_in_"):
+            self.feature_names_in_ = self.encoder_.feature_names_in_
+        return data
+
+    def _warn(self, text: str) -> None:
+        self.warnings_.append(text)
+        warnings.warn(text, ClusteringWarning, stacklevel=3)
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "labels_")
+
+    def __sklearn_tags__(self) -> Tags:
+        return table_tags(super().__sklearn_tags__())
 
 # %% ../../nbs/models/base.ipynb #7d81154d
 class ProbabilisticMixin:
@@ -292,7 +318,7 @@ class ProbabilisticMixin:
 
     def predict_proba(self: Any, X: Any) -> np.ndarray:
         """Return each row's probability of each cluster, in shape (n_rows, n_clusters_)."""
-        return _by_chunk(lambda chunk: softmax(self._public_scores(chunk), axis=1), self._encode(X))
+        return by_chunk(lambda chunk: softmax(self._public_scores(chunk), axis=1), self._encode(X))
 
 
 class EmbeddingMixin(ClassNamePrefixFeaturesOutMixin, TransformerMixin):
@@ -300,7 +326,7 @@ class EmbeddingMixin(ClassNamePrefixFeaturesOutMixin, TransformerMixin):
 
     def transform(self: Any, X: Any) -> np.ndarray:
         """Return each row's coordinates in the learned space."""
-        return _by_chunk(self._embed, self._encode(X)).astype(np.float64, copy=False)
+        return by_chunk(self._embed, self._encode(X)).astype(np.float64, copy=False)
 
     @property
     def _n_features_out(self: Any) -> int:

@@ -13,6 +13,7 @@ from sklearn.base import clone
 from sklearn.cluster import KMeans
 
 from gceals.data.encoding import Encoded
+from gceals.models.base import estimator
 from gceals.models.deep.discriminant import head_start, rounding_map
 from gceals.models.deep.literal import paper_target
 from gceals.models.deep.networks import ConvAutoencoder, DenseAutoencoder
@@ -51,6 +52,7 @@ def _clusterer_target(clusterer: Any, X: np.ndarray, asked: Any, seed: int) -> n
 _TARGETS = ("auto", "gmm", "kmeans")
 
 
+@estimator
 class GCEALS(SearchingClusterer, NeuralClusterer):
     """Gaussian cluster embedding in an autoencoder's latent space.
 
@@ -87,6 +89,8 @@ class GCEALS(SearchingClusterer, NeuralClusterer):
     scaling : {"power", "standard", "minmax", "none"}, default "power"
     categorical, ignore : list of column names, optional
         Columns to treat as categories, and to leave out.
+    roles, missing_values : optional
+        A role for any column, and codes that act as empty cells: see `TableClusterer`.
     device : str, default "auto"
         Where to train: a CUDA GPU if there is one. The search for the target uses the CPU.
     verbose : bool, default True
@@ -99,50 +103,19 @@ class GCEALS(SearchingClusterer, NeuralClusterer):
         Each epoch's `loss`, `reconstruction` and `kl`.
     """
 
-    def __init__(
-        self,
-        n_clusters: int | str = "auto",
-        *,
-        target: Any = "auto",
-        gamma: float = 10.0,
-        latent_dim: int | None = None,
-        max_epochs: int = 100,
-        learning_rate: float = 1e-2,
-        tol: float = 1e-3,
-        batch_size: int | None = 4096,
-        architecture: str = "dense",
-        hidden_layer_sizes: tuple[int, ...] | None = None,
-        init: str = "discriminant",
-        whiten: bool = True,
-        max_clusters: int = 12,
-        max_samples: int | None = 10_000,
-        scaling: str = "power",
-        categorical: Any = None,
-        ignore: Any = None,
-        device: str = "auto",
-        verbose: bool = True,
-        random_state: Any = None,
-    ) -> None:
-        self.n_clusters = n_clusters
-        self.target = target
-        self.gamma = gamma
-        self.latent_dim = latent_dim
-        self.max_epochs = max_epochs
-        self.learning_rate = learning_rate
-        self.tol = tol
-        self.batch_size = batch_size
-        self.architecture = architecture
-        self.hidden_layer_sizes = hidden_layer_sizes
-        self.init = init
-        self.whiten = whiten
-        self.max_clusters = max_clusters
-        self.max_samples = max_samples
-        self.scaling = scaling
-        self.categorical = categorical
-        self.ignore = ignore
-        self.device = device
-        self.verbose = verbose
-        self.random_state = random_state
+    target: Any = "auto"
+    gamma: float = 10.0
+    latent_dim: int | None = None
+    max_epochs: int = 100
+    learning_rate: float = 1e-2
+    tol: float = 1e-3
+    batch_size: int | None = 4096
+    architecture: str = "dense"
+    hidden_layer_sizes: tuple[int, ...] | None = None
+    init: str = "discriminant"
+    whiten: bool = True
+    device: str = "auto"
+    verbose: bool = True
 
     def _fit(self, data: Encoded, n_clusters: Any, rng: np.random.Generator) -> None:
         self._check_choices()

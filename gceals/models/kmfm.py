@@ -19,6 +19,7 @@ from sklearn.cluster import KMeans
 from sklearn.exceptions import ConvergenceWarning
 
 from ..data.encoding import Encoded
+from .base import estimator
 from .deep.cross_networks import CrossNetworks, CrossObjective
 from .deep.networks import Rows
 from .deep.neural import NeuralClusterer, resolve_device
@@ -59,6 +60,7 @@ def _require_both_types(data: Encoded) -> None:
     )
 
 # %% ../../nbs/models/kmfm.ipynb #2116ab39
+@estimator
 class KMFM(NeuralClusterer):
     """k-means on a learned feature map, for tables with both numeric and categorical columns.
 
@@ -100,7 +102,7 @@ class KMFM(NeuralClusterer):
         is validated on its training rows.
     n_init : int, default 10
         The starts of k-means.
-    scaling, categorical, ignore, infer_roles
+    scaling, categorical, ignore, roles, missing_values, infer_roles
         As in `TableEncoder`.
     device : str, default "auto"
         Where the networks train. The eigenproblem is solved on the CPU.
@@ -121,64 +123,28 @@ class KMFM(NeuralClusterer):
         `locality`, and each again on the held-out rows, as `validation_loss` and so on.
     """
 
-    def __init__(
-        self,
-        n_clusters: int = 8,
-        *,
-        numeric_depth: int = 2,
-        categorical_depth: int = 2,
-        code_width: int = 32,
-        n_components: int | None = None,
-        alpha: float = 0.5,
-        beta: float = 1.0,
-        kernel: str = "polynomial",
-        degree: int = 2,
-        gamma: float | str = "auto",
-        coef0: float = 1.0,
-        n_neighbors: int = 40,
-        softmax: str = "column",
-        weighting: str = "correlation",
-        centre: bool = True,
-        max_epochs: int = 100,
-        learning_rate: float = 1e-2,
-        batch_size: int = 256,
-        validation_fraction: float = 0.1,
-        n_init: int = 10,
-        scaling: str = "power",
-        categorical: Any = None,
-        ignore: Any = None,
-        infer_roles: bool = True,
-        device: str = "auto",
-        verbose: bool = False,
-        random_state: Any = None,
-    ) -> None:
-        self.n_clusters = n_clusters
-        self.numeric_depth = numeric_depth
-        self.categorical_depth = categorical_depth
-        self.code_width = code_width
-        self.n_components = n_components
-        self.alpha = alpha
-        self.beta = beta
-        self.kernel = kernel
-        self.degree = degree
-        self.gamma = gamma
-        self.coef0 = coef0
-        self.n_neighbors = n_neighbors
-        self.softmax = softmax
-        self.weighting = weighting
-        self.centre = centre
-        self.max_epochs = max_epochs
-        self.learning_rate = learning_rate
-        self.batch_size = batch_size
-        self.validation_fraction = validation_fraction
-        self.n_init = n_init
-        self.scaling = scaling
-        self.categorical = categorical
-        self.ignore = ignore
-        self.infer_roles = infer_roles
-        self.device = device
-        self.verbose = verbose
-        self.random_state = random_state
+    numeric_depth: int = 2
+    categorical_depth: int = 2
+    code_width: int = 32
+    n_components: int | None = None
+    alpha: float = 0.5
+    beta: float = 1.0
+    kernel: str = "polynomial"
+    degree: int = 2
+    gamma: float | str = "auto"
+    coef0: float = 1.0
+    n_neighbors: int = 40
+    softmax: str = "column"
+    weighting: str = "correlation"
+    centre: bool = True
+    max_epochs: int = 100
+    learning_rate: float = 1e-2
+    batch_size: int = 256
+    validation_fraction: float = 0.1
+    n_init: int = 10
+    infer_roles: bool = True
+    device: str = "auto"
+    verbose: bool = False
 
     def _max_fit_rows(self) -> int:
         return 50_000 if self.kernel == "polynomial" else 10_000

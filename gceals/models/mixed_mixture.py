@@ -6,24 +6,36 @@
 __all__ = ['MixedMixture']
 
 # %% ../../nbs/models/mixed_mixture.ipynb #f221d9a9
+from dataclasses import field
 from numbers import Integral
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 
 from gceals.data.encoding import Encoded
-from gceals.models.base import ProbabilisticMixin, TableClusterer
+from gceals.models.base import ProbabilisticMixin, TableClusterer, estimator
 from gceals.models.mixture.em import log_joint
 from gceals.models.mixture.search import choose_count, find_target
 
 # %% ../../nbs/models/mixed_mixture.ipynb #fb63356b
+@estimator
 class SearchingClusterer(ProbabilisticMixin, TableClusterer):
     """The base of the estimators that can choose their number of clusters."""
 
-    max_clusters: Any
-    max_samples: Any
+    n_clusters: Any = field(default="auto", kw_only=False)
+    max_clusters: int = 12
+    max_samples: int | None = 10_000
+
     _chooses_k = True
+
+    def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
+        """Cluster the rows of a DataFrame or array. `y` is ignored.
+
+        `sample_weight` says how much each row counts: an array, or the name of a column, which is
+        then no feature. Only the ratios between weights matter.
+        """
+        return self._fit_table(X, sample_weight)
 
     def _at_least_two(self, name: str) -> int:
         value = getattr(self, name)
@@ -45,6 +57,7 @@ class SearchingClusterer(ProbabilisticMixin, TableClusterer):
         return count
 
 # %% ../../nbs/models/mixed_mixture.ipynb #a19ec252
+@estimator
 class MixedMixture(SearchingClusterer):
     """A mixture of Gaussians and category frequencies, started from the best of many partitions.
 
@@ -58,6 +71,8 @@ class MixedMixture(SearchingClusterer):
     scaling : {"power", "standard", "minmax", "none"}, default "power"
     categorical, ignore : list of column names, optional
         Columns to treat as categories, and to leave out.
+    roles, missing_values : optional
+        A role for any column, and codes that act as empty cells: see `TableClusterer`.
     random_state : int, optional
 
     Attributes
@@ -67,25 +82,6 @@ class MixedMixture(SearchingClusterer):
     history_ : DataFrame
         The mean negative log-likelihood after each step of the final run of EM.
     """
-
-    def __init__(
-        self,
-        n_clusters: int | str = "auto",
-        *,
-        max_clusters: int = 12,
-        max_samples: int | None = 10_000,
-        scaling: str = "power",
-        categorical: Any = None,
-        ignore: Any = None,
-        random_state: Any = None,
-    ) -> None:
-        self.n_clusters = n_clusters
-        self.max_clusters = max_clusters
-        self.max_samples = max_samples
-        self.scaling = scaling
-        self.categorical = categorical
-        self.ignore = ignore
-        self.random_state = random_state
 
     def _fit(self, data: Encoded, n_clusters: Any, rng: np.random.Generator) -> None:
         target = find_target(data, self.encoder_.scale_, self._count(data, n_clusters, rng), rng)

@@ -65,7 +65,7 @@ def _plain(value: Any) -> Any:
         return {"function": value.func, "arguments": value.args, "keywords": value.keywords}
     if hasattr(value, "__qualname__"):
         return f"{value.__module__}.{value.__qualname__}"
-    if dataclasses.is_dataclass(value):
+    if dataclasses.is_dataclass(value) and not hasattr(value, "get_params"):
         return {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
     if isinstance(value, Mapping):
         return dict(value)

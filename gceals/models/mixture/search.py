@@ -15,10 +15,10 @@ from scipy.special import entr
 
 from gceals.data.encoding import Encoded
 from gceals.data.scaling import Scale
-from gceals.models.base import distinct_rows
 from gceals.models.mixture.candidates import Candidates
 from gceals.models.mixture.columns import Layout, fit_layout
 from gceals.models.mixture.em import EM, Mixture
+from gceals.models.rows import distinct_rows
 
 # %% ../../../nbs/models/mixture/search.ipynb #a79b4465
 def neighbour_agreement(graph: sparse.csr_array, labels: np.ndarray) -> float:
