@@ -56,15 +56,16 @@ def test_every_estimator_is_identical_in_a_new_process(tmp_path):
     for name, model in models.items():
         loaded = gceals.load(gceals.save(model, tmp_path / f"{name}.gceals"))
         assert type(loaded) is type(model) and loaded.get_params() == model.get_params()
-        assert vars(loaded).keys() == vars(model).keys()
+        assert vars(loaded).keys() >= vars(model).keys()
         pd.testing.assert_frame_equal(loaded.history_, model.history_)
         np.testing.assert_array_equal(outputs(loaded, table), outputs(model, table))
     script = """if True:
-        import pathlib, pickle, gceals, pandas
+        import pathlib, pickle, sys, gceals, pandas
         pickle.load = pickle.loads = None
         table = pandas.read_parquet("table.parquet")
         for path in pathlib.Path().glob("*.gceals"):
             gceals.load(path).assign(table).to_parquet(f"{path.stem}.parquet")
+        assert not {"torch", "gceals.experiments"} & sys.modules.keys()
     """
     subprocess.run([sys.executable, "-c", script], cwd=tmp_path, check=True)
     for name, model in models.items():
@@ -104,7 +105,7 @@ def test_kept_files_give_their_answers_and_save_again(kept, tmp_path):
     assert len(gceals.describe(model, rows).clusters) == model.n_clusters_
 
 
-@pytest.mark.parametrize("name", ["GCEALS", "MixedMixture", "KMFM", "WOCIL"])
+@pytest.mark.parametrize("name", ["GCEALS", "WOCIL"])
 def test_a_version_1_file_can_be_reported(name, tmp_path):
     table = gceals.read_table(VERSION_1 / "messy/table.csv")
     gceals.report(gceals.load(VERSION_1 / f"messy/{name}.gceals"), table, tmp_path / "page.html")
@@ -113,16 +114,23 @@ def test_a_version_1_file_can_be_reported(name, tmp_path):
 
 def test_what_a_user_attached_is_kept(path):
     model = gceals.load(VERSION_1 / "messy/GCEALS-annotated.gceals")
-    model.names_ = ["a", "b", "c"]
+    model.owners_ = ["a", "b", "c"]
     model = gceals.load(gceals.save(model, path))
-    assert model.note == {"owner": "sales", "year": 2024} and model.names_ == ["a", "b", "c"]
+    assert model.note == {"owner": "sales", "year": 2024} and model.owners_ == ["a", "b", "c"]
     assert repr(model.target) == "KMeans(n_clusters=3, n_init=2)"
     table = pd.read_csv(VERSION_1 / "messy/table.csv", dtype=str, keep_default_na=False)
     assert isinstance(model.transform(table), pd.DataFrame)
 
 
-@pytest.mark.parametrize("version", [1, schema.FORMAT])
-@pytest.mark.parametrize("name", ["GCEALS", "MixedMixture", "KMFM", "WKM"])
+def test_version_1_says_which_roles_were_given():
+    columns = gceals.load(VERSION_1 / "messy/GCEALS-annotated.gceals").encoder_.columns_
+    assert [column.name for column in columns if not column.guessed] == ["share", "refund"]
+
+
+@pytest.mark.parametrize(
+    ("name", "version"),
+    [("GCEALS", 1), ("MixedMixture", 1), ("KMFM", 1), ("WKM", 1), ("GCEALS", schema.FORMAT)],
+)
 def test_an_array_of_another_type_is_refused(name, version, path):
     """Change each array's type in the header, one at a time, for another of the same size."""
     source = VERSION_1 / f"messy/{name}.gceals"

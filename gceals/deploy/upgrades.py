@@ -91,7 +91,11 @@ def _check_kinds(fitted: dict[str, Any], arrays: Arrays) -> None:
                 raise ValueError(f"The field {key} cannot hold {arrays[name].dtype}.")
 
 # %% ../../nbs/deploy/upgrades.ipynb #b7a9f654
-_REVISIONS_OF_1: dict[str, Callable[[dict[str, Any], Arrays], None]] = {}
+def _revise_column(fitted: dict[str, Any], arrays: Arrays) -> None:
+    fitted["guessed"] = fitted["reason"] != "as asked"
+
+
+_REVISIONS_OF_1: dict[str, Callable[[dict[str, Any], Arrays], None]] = {"column": _revise_column}
 
 
 def _record_from_1(value: dict[str, Any], arrays: Arrays) -> dict[str, Any]:

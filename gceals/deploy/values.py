@@ -250,5 +250,5 @@ def _unpack_record(value: dict[str, Any], arrays: Arrays) -> Any:
     if not issubclass(kind, BaseEstimator):
         return kind(**fitted)
     estimator = kind(**_unpack_part(value, "settings", arrays))
-    vars(estimator).update(fitted | _unpack_each(value.get("extras", {}), arrays))
+    vars(estimator).update(_unpack_each(value.get("extras", {}), arrays) | fitted)
     return estimator
