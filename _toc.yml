@@ -63,11 +63,16 @@ parts:
       - file: nbs/replication/speed
   - caption: Explaining clusters
     chapters:
+      - file: nbs/analysis/wording
       - file: nbs/analysis/traits
       - file: nbs/analysis/rules
+      - file: nbs/analysis/names
+      - file: nbs/analysis/differences
       - file: nbs/analysis/profiles
       - file: nbs/analysis/stability
       - file: nbs/analysis/plots
+      - file: nbs/analysis/answers
+      - file: nbs/analysis/report_tables
       - file: nbs/analysis/report
       - file: nbs/deploy/drift
   - caption: Reference
@@ -145,5 +150,6 @@ parts:
       - file: nbs/experiments/benchmarks/peers
       - file: nbs/experiments/benchmarks/quality
       - file: nbs/experiments/benchmarks/speed
+      - file: nbs/experiments/benchmarks/drift
       - file: nbs/experiments/harness/display
       - file: nbs/analysis/style

@@ -1,4 +1,5 @@
 from . import datasets as datasets
+from .deploy.drift import drift as drift
 from .deploy.model_files import load as load
 from .deploy.model_files import save as save
 from .analysis.profiles import describe as describe

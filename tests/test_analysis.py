@@ -14,9 +14,12 @@ from sklearn.cluster import AgglomerativeClustering, KMeans
 
 import gceals
 from gceals.analysis import plots
+from gceals.analysis.differences import chance_of_difference
+from gceals.analysis.names import phrase
 from gceals.analysis.rules import find_rules, roundest
 from gceals.analysis.stability import agreement
-from gceals.analysis.traits import as_column, contrasts
+from gceals.analysis.traits import contrasts
+from gceals.analysis.wording import as_column
 
 pytestmark = pytest.mark.filterwarnings(
     "error::RuntimeWarning", "ignore::gceals.data.columns.ClusteringWarning"
@@ -147,7 +150,7 @@ cells = st.integers(-300, 300).map(lambda n: n / 7) | st.just(np.nan)
 @given(st.lists(st.tuples(cells, st.booleans()), min_size=4, max_size=30))
 def test_an_effect_is_wins_less_losses(rows):
     values, labels = np.array(rows, float).T
-    found = contrasts([as_column("x", pd.Series(values))], labels, 2)
+    found = contrasts([as_column("x", pd.Series(values))], labels.astype(int))
     for row in found[found["level"].isna()].to_records():
         inside = labels == row.cluster
         contests = np.sign(values[inside, None] - values[~inside])
@@ -161,11 +164,14 @@ def test_a_printed_rule_has_its_printed_scores(rows, cut):
     inside = ((table["x"] < cut) ^ (table["c"] == "p")).to_numpy()
     for rule, precision, recall in find_rules([as_column(*item) for item in table.items()], inside):
         code = re.sub("and (?=below|at least)", "and x is ", rule)
-        code = code.replace("and not", "and c is not")
         for words, test in [("is below", "<"), ("is at least", ">="), ("is missing", "!= x")]:
             code = code.replace(words, test)
-        code = re.sub(r"is (\w)\b", r"== '\1'", re.sub(r"is not (\w)", r"!= '\1'", code))
+        code = re.sub(r"is (\w)(?: or (\w))?\b", r"in ['\1', '\2']", code)
         covered = table.eval(code).to_numpy()
+        assert (
+            max(rule.count("x is"), rule.count("c is"), rule.count("below"), rule.count("least"))
+            == 1
+        )
         assert (precision, recall) == (inside[covered].mean(), covered[inside].mean())
 
 
@@ -173,6 +179,135 @@ def test_a_printed_rule_has_its_printed_scores(rows, cut):
 @given(st.integers(-(10**9), 10**9), st.integers(1, 10**6))
 def test_a_round_cut_stays_in_its_gap(low, gap):
     assert low < roundest(low, low + gap) <= low + gap
+
+
+weighted_rows = st.tuples(
+    cells, st.sampled_from(["p", "q", None]), st.integers(0, 2), st.integers(1, 4)
+)
+
+
+@quick
+@given(st.lists(weighted_rows, min_size=4, max_size=30))
+def test_a_weight_acts_as_repeated_rows(rows):
+    table = pd.DataFrame(rows, columns=["x", "c", "cluster", "weight"])
+    repeated = table.loc[table.index.repeat(table["weight"])].assign(weight=1)
+    shifts = []
+    for frame in table, repeated:
+        columns = [as_column(name, frame[name]) for name in ("x", "c")]
+        found = contrasts(columns, frame["cluster"].to_numpy(), frame["weight"].to_numpy(float))
+        shifts.append(found["shift"].to_numpy(float))
+    np.testing.assert_allclose(*shifts, atol=1e-12)
+
+
+def test_a_share_leaves_out_the_empty_cells():
+    table = TABLE.assign(plan=np.where(GROUPS == 0, "web", "shop"))
+    table["plan"] = table["plan"].mask(np.arange(150) % 2 == 0)
+    description = gceals.describe(make("WKM", 3).fit(table), table)
+    details = description.traits.query("cluster == 0").set_index("trait")["detail"]
+    assert details["plan: web"] == "in 100% of rows with a value, against 0% elsewhere"
+    assert set(description.comparison.query("column == 'plan'")["value"]) == {"0%", "100%"}
+
+
+@pytest.mark.parametrize("n_others", [2, 4, 9])
+def test_a_denial_is_never_denied(n_others):
+    levels = [f"kind{j}" for j in range(n_others)] * 36
+    owns = as_column("owns", pd.Series(levels[:72] + ["no known property"] * 72))
+    inside = np.arange(144) < 72
+    [(rule, precision, recall)] = find_rules([owns], inside)
+    assert (precision, recall) == (1, 1) and not re.search(r"\bnot\b", rule)
+    rare = contrasts([owns], inside.astype(int)).query("cluster == 1 and kind == 'rare'")
+    assert phrase(rare.to_records()[0], owns) == "owns: never “no known property”"
+
+
+@pytest.mark.parametrize("weighted", [False, True])
+def test_noise_seldom_differs_by_cluster(weighted):
+    rng, chances = np.random.default_rng(0), []
+    for _ in range(150):
+        labels = rng.choice(3, 300, p=[0.6, 0.3, 0.1])
+        weights = rng.lognormal(size=300) if weighted else np.ones(300)
+        for cells in rng.exponential(size=300), rng.zipf(2, 300).astype(str):
+            chances.append(chance_of_difference(as_column("x", pd.Series(cells)), labels, weights))
+    assert 0.01 < np.mean(np.array(chances) < 0.05) < 0.09
+
+
+def test_gaps_that_differ_by_cluster_are_reported():
+    rng = np.random.default_rng(0)
+    table = TABLE.assign(
+        skipped=np.where((GROUPS == 1) & (np.arange(150) % 5 > 0), np.nan, rng.normal(size=150)),
+        lost=np.where(rng.random(150) < 0.3, np.nan, rng.normal(size=150)),
+    )
+    model = make("WKM", 3).fit(table)
+    description = gceals.describe(model, table)
+    assert list(description.gaps.index) == ["skipped"]
+    expected = table["skipped"].isna().groupby(model.labels_).mean()
+    np.testing.assert_allclose(description.gaps.loc["skipped"], expected)
+    assert "Empty cells differ by cluster in skipped" in str(description)
+
+
+@pytest.mark.xfail(reason="a currency or percent sign is not yet kept in the format")
+def test_traits_and_rules_keep_their_units():
+    high, noise = GROUPS == 0, np.random.default_rng(0).integers(9, size=150)
+    table = pd.DataFrame(
+        {
+            "spend": [f"${value:,}" for value in 1000 + 2000 * high + noise],
+            "rate": [f"{value}%" for value in 10 + 50 * high + noise],
+            "mass": [f"{value} kg" for value in 40 + 30 * high + noise],
+        }
+    )
+    description = gceals.describe(make("WKM", 2).fit(table), table)
+    details = description.traits.query("cluster == 1").set_index("column")["detail"]
+    assert re.fullmatch(r"typically \$3,00\d, against \$1,00\d elsewhere", details["spend"])
+    assert re.fullmatch(r"typically 6\d%, against 1\d% elsewhere", details["rate"])
+    assert re.fullmatch(r"typically 7\d kg, against 4\d kg elsewhere", details["mass"])
+    assert description.rules["rule"].str.contains(r"\$|%|kg").all()
+
+
+def test_a_worded_scale_is_described_in_its_words():
+    words = np.array(["never", "rarely", "sometimes", "often", "always"])
+    answers = words[np.where(GROUPS == 0, 3, 0) + (np.arange(150) % 4 == 0)]
+    table = pd.DataFrame({"visits": answers, "x": 9.0 * (GROUPS == 0) + TABLE["x0"] / 9})
+    description = gceals.describe(make("WKM", 2).fit(table), table)
+    details = description.traits.set_index("trait")["detail"]
+    assert details["high visits"] == "typically often, against never elsewhere"
+    scale = as_column("visits", pd.Series(pd.Categorical(answers, words, ordered=True)))
+    assert find_rules([scale], GROUPS != 0) == [("visits is never or rarely", 1, 1)]
+
+
+def test_profile_columns_are_tested_and_name_nothing():
+    rng = np.random.default_rng(0)
+    table = TABLE.assign(bought=(GROUPS == 1) | (rng.random(150) < 0.1), luck=rng.normal(size=150))
+    model = make("WKM", 3, roles={"bought": "profile", "luck": "profile"}).fit(table)
+    description = gceals.describe(model, table)
+    for name, own in description.profile.groupby("column"):
+        np.testing.assert_allclose(own["value"], table[name].groupby(model.labels_).mean())
+        assert set(own["differs"]) == {name == "bought"}
+    assert "bought: differs by cluster" in str(description)
+    assert "bought" not in " ".join([*description.clusters["name"], *description.rules["rule"]])
+    assert gceals.describe(model, TABLE).profile.empty
+
+
+@pytest.mark.parametrize("as_column_name", [True, False])
+def test_weighted_figures_are_those_of_pandas(as_column_name):
+    weights = pd.Series(np.random.default_rng(0).lognormal(size=150) * (1 + GROUPS))
+    table = TABLE.assign(w=weights) if as_column_name else TABLE
+    model = make("MixedMixture", 3, roles={"c1": "profile"})
+    model.fit(table, sample_weight="w" if as_column_name else weights)
+    description, totals = gceals.describe(model, table), weights.groupby(model.labels_).sum()
+    np.testing.assert_allclose(description.clusters["share"], totals / weights.sum())
+    shares = (weights * (TABLE["c1"] == "a")).groupby(model.labels_).sum() / totals
+    np.testing.assert_allclose(description.profile.query("level == 'a'")["value"], shares)
+    with pytest.warns(UserWarning, match="these rows have none"):
+        assert not gceals.describe(model, TABLE[:90]).weighted
+    assert gceals.describe(model, TABLE[:90], sample_weight=weights[:90]).weighted
+
+
+def test_names_reach_the_description_and_the_plots():
+    model = make("WKM", 3).fit(TABLE).rename({1: "$Big$"})
+    description = gceals.describe(model, TABLE)
+    assert description.clusters["name"].to_dict() == description.suggested_names | {1: "$Big$"}
+    assert r"1 \$Big\$" in [t.get_text() for t in plots.plot_embedding(model, TABLE).legend_.texts]
+    assert "Big" in plots.plot_profiles(model, TABLE).get_xticklabels()[1].get_text()
+    assert model.rename(description.suggested_names).names_ == description.suggested_names
 
 
 # Stability
@@ -235,6 +370,13 @@ def test_labels_are_literal_and_settings_are_left_alone():
     ax.figure.canvas.draw()  # neither name is valid mathematics
     assert r"\$\cost\$ in \$" in [label.get_text() for label in ax.get_yticklabels()]
     assert dict(mpl.rcParams) == before
+
+
+@pytest.mark.parametrize("name", ["GCEALS", "IDEC", "DKM", "KMFM"])
+def test_the_drawn_terms_add_up_to_the_loss(name):
+    curves = plots.weighted_terms(brief(name, 3, epochs=10).fit(TABLE).history_).dropna()
+    assert len(curves) and curves.shape[1] > 2
+    np.testing.assert_allclose(curves.drop(columns="loss").sum(axis=1), curves["loss"], rtol=1e-3)
 
 
 def test_one_column_still_has_a_map():

@@ -6,6 +6,8 @@
 __all__ = ['plot_embedding', 'plot_profiles', 'plot_k_evidence', 'plot_history']
 
 # %% ../../nbs/analysis/plots.ipynb #df9e885c
+import textwrap
+from collections.abc import Mapping
 from typing import Any
 
 import matplotlib.pyplot as plt
@@ -14,16 +16,21 @@ import pandas as pd
 import seaborn as sns
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
+from scipy.optimize import nnls
 from sklearn.utils import _safe_indexing
 from sklearn.utils.extmath import randomized_svd
 
-from .profiles import Description, describe, require_fitted, sample_rows, shorten
+from .profiles import describe, require_fitted, sample_rows
+from .wording import shorten
 from ..models.base import TableClusterer
 from ..style import MARKERS, PALETTE, palette, styled
 
 # %% ../../nbs/analysis/plots.ipynb #c28c823c
-def _axes(ax: Axes | None, height: float = 4.0) -> Axes:
-    return plt.subplots(figsize=(7, height), layout="constrained")[1] if ax is None else ax
+WIDTH, TALL, SHORT = 7.0, 4.0, 3.2  # inches
+
+
+def _axes(ax: Axes | None, height: float) -> Axes:
+    return plt.subplots(figsize=(WIDTH, height), layout="constrained")[1] if ax is None else ax
 
 
 def _literal(text: str) -> str:
@@ -31,6 +38,10 @@ def _literal(text: str) -> str:
     return text.replace("$", r"\$")
 
 # %% ../../nbs/analysis/plots.ipynb #20591422
+MAX_POINTS, FEW_POINTS = 3000, 600  # more only overlap; fewer can be drawn large
+LARGE_DOT, SMALL_DOT = 28, 10  # square points
+
+
 def _plane(points: np.ndarray) -> np.ndarray:
     """Project on the first two principal components, padding with zeros if there are fewer."""
     centred = points - points.mean(axis=0)
@@ -38,75 +49,94 @@ def _plane(points: np.ndarray) -> np.ndarray:
     return np.pad(left * lengths, [(0, 0), (0, 2 - len(lengths))])
 
 
+def _draw_cluster(ax: Axes, points: np.ndarray, cluster: int, colour: str, size: int) -> None:
+    marker = MARKERS[cluster % len(MARKERS)]
+    ax.scatter(*points.T, s=size, color=colour, marker=marker, alpha=0.75, lw=0, rasterized=True)
+    disc = {"boxstyle": "circle", "fc": "white", "ec": colour, "lw": 2}
+    x, y = np.median(points, axis=0)
+    ax.text(x, y, str(cluster), bbox=disc, ha="center", va="center", weight="bold")
+
+# %% ../../nbs/analysis/plots.ipynb #d08e05e2
 def plot_embedding(model: TableClusterer, table: Any, ax: Axes | None = None) -> Axes:
-    """Draw up to 3,000 of the table's rows in two dimensions, coloured by cluster."""
+    """Draw up to 3,000 rows of `table` in two dimensions, coloured by `model`'s clusters."""
     require_fitted(model)
-    part = _safe_indexing(table, sample_rows(len(table), 3000))
+    part = _safe_indexing(table, sample_rows(len(table), MAX_POINTS))
     labels, embeds = model.predict(part), hasattr(model, "transform")
-    x, y = _plane(np.asarray((model if embeds else model.encoder_).transform(part))).T
-    colours = palette(model.n_clusters_)
+    points = _plane(np.asarray((model if embeds else model.encoder_).transform(part)))
+    colours, present = palette(model.n_clusters_), np.unique(labels)
+    size = LARGE_DOT if len(points) < FEW_POINTS else SMALL_DOT
     with styled():
-        ax = _axes(ax)
-        for cluster in np.unique(labels):
-            rows, marker = labels == cluster, MARKERS[cluster % len(MARKERS)]
-            look = {"color": colours[cluster], "marker": marker, "s": 28 if len(x) < 600 else 10}
-            sns.scatterplot(x=x[rows], y=y[rows], alpha=0.75, rasterized=True, ax=ax, **look)
-            disc = {"boxstyle": "circle", "fc": "white", "ec": colours[cluster], "lw": 2}
-            centre = np.median(x[rows]), np.median(y[rows])
-            ax.text(*centre, str(cluster), bbox=disc, ha="center", va="center", weight="bold")
+        ax = _axes(ax, TALL)
+        for cluster in present:
+            _draw_cluster(ax, points[labels == cluster], cluster, colours[cluster], size)
+        if names := model.names_:
+            keys = [_literal(f"{k} {shorten(names.get(k, ''))}") for k in present]
+            dots = ax.collections[-len(present) :]
+            ax.legend(dots, keys, loc="center left", bbox_to_anchor=(1, 0.5), frameon=False)
         space = "embedding" if embeds else "scaled columns"
         ax.set(xlabel=f"first component of the {space}", ylabel="second component")
     return ax
 
 # %% ../../nbs/analysis/plots.ipynb #ccd426fb
-def draw_profiles(description: Description, ax: Axes | None = None, n_traits: int = 12) -> Axes:
-    """Draw `plot_profiles` from a finished description."""
-    cells = description.comparison
-    cells = cells.assign(row=cells.groupby(["column", "level"], sort=False, dropna=False).ngroup())
-    cells = cells[cells["row"] < n_traits]
-    # The levels of one column go together, at the place of its strongest.
+def leading_traits(comparison: pd.DataFrame, n_traits: int) -> pd.DataFrame:
+    """Keep the first traits of a comparison, and give each a `row`, with a column's together."""
+    place = comparison.groupby(["column", "level"], sort=False, dropna=False).ngroup()
+    cells = comparison.assign(row=place)[place < n_traits]
     first = cells.groupby("column")["row"].transform("min")
-    cells = cells.assign(row=first * n_traits + cells["row"]).sort_values("row")
-    names = [
-        shorten(column) + ("" if pd.isna(level) else f": {shorten(level, 24)}")
-        for column, level in cells.drop_duplicates("row")[["column", "level"]].to_numpy()
-    ]
-    with styled():
-        ax = _axes(ax, 1.2 + 0.35 * len(names))
-        if not names:
-            ax.text(0.5, 0.5, "No column clearly sets a cluster apart.", ha="center")
-            ax.set_axis_off()
-            return ax
-        effects = cells.pivot(index="row", columns="cluster", values="effect").astype(float)
-        values = cells.pivot(index="row", columns="cluster", values="value").fillna("")
-        values = values.replace(r"^(\d{4}-)(\d\d-\d\d).*", r"\1\n\2", regex=True)  # fold a date
-        widths = values.shape[1] * values.map(lambda text: len(text.split("\n")[-1])).max(axis=1)
-        values.loc[widths > 60] = ""
-        sns.heatmap(
-            effects,
-            annot=values.to_numpy(),
-            annot_kws={"size": 10 if widths.max() <= 40 else 7.5, "linespacing": 1},
-            fmt="",
-            vmin=-1,
-            vmax=1,
-            cmap="vlag",
-            linewidths=1,
-            yticklabels=list(map(_literal, names)),
-            ax=ax,
-        )
-        if bar := ax.collections[-1].colorbar:
-            bar.set_ticks([-1, 0, 1], labels=["lower", "like the rest", "higher"])
-        ax.tick_params(axis="y", rotation=0)
-        ax.set(xlabel="cluster", ylabel="")
-        ax.grid(False)
-    return ax
+    return cells.assign(row=first * n_traits + cells["row"]).sort_values("row", kind="stable")
+
+
+def _row_label(column: str, level: str | None) -> str:
+    return _literal(shorten(column) if pd.isna(level) else f"{shorten(column)}: {shorten(level)}")
+
+# %% ../../nbs/analysis/plots.ipynb #eed2c674
+ROOMY, FULL = 40, 60  # characters across the figure, in large and in small type
+LARGE_TYPE, SMALL_TYPE = 10, 7.5
+ROW_HEIGHT, MARGINS = 0.35, 1.2  # inches
+
+
+def _draw_cells(ax: Axes, cells: pd.DataFrame, names: Mapping[int, str]) -> None:
+    effects = cells.pivot(index="row", columns="cluster", values="effect").astype(float)
+    values = cells.pivot(index="row", columns="cluster", values="value").fillna("")
+    values = values.replace(r"^(\d{4}-)(\d\d-\d\d).*", r"\1\n\2", regex=True)
+    widths = values.shape[1] * values.map(lambda text: len(text.split("\n")[-1])).max(axis=1)
+    values.loc[widths > FULL] = ""
+    room = max(FULL // values.shape[1], len("name"))
+    headings = [[str(k), *textwrap.wrap(shorten(names.get(k, "")), room)] for k in effects.columns]
+    traits = cells.drop_duplicates("row")[["column", "level"]].to_numpy()
+    sns.heatmap(
+        effects,
+        annot=values.map(_literal).to_numpy(),
+        annot_kws={"size": LARGE_TYPE if widths.max() <= ROOMY else SMALL_TYPE, "linespacing": 1},
+        fmt="",
+        vmin=-1,
+        vmax=1,
+        cmap="vlag",
+        linewidths=1,
+        xticklabels=[_literal("\n".join(lines)) for lines in headings],
+        yticklabels=[_row_label(*trait) for trait in traits],
+        ax=ax,
+    )
+    if bar := ax.collections[-1].colorbar:
+        bar.set_ticks([-1, 0, 1], labels=["lower", "like the rest", "higher"])
+    ax.tick_params(rotation=0)
+    ax.set(xlabel="cluster", ylabel="")
+    ax.grid(False)
 
 # %% ../../nbs/analysis/plots.ipynb #c8075adf
 def plot_profiles(
     model: TableClusterer, table: Any, ax: Axes | None = None, *, n_traits: int = 12
 ) -> Axes:
     """Compare the clusters on their `n_traits` strongest traits, in the original units."""
-    return draw_profiles(describe(model, table), ax, n_traits)
+    cells = leading_traits(describe(model, table).comparison, n_traits)
+    with styled():
+        ax = _axes(ax, MARGINS + ROW_HEIGHT * cells["row"].nunique())
+        if cells.empty:
+            ax.text(0.5, 0.5, "No column clearly sets a cluster apart.", ha="center")
+            ax.set_axis_off()
+        else:
+            _draw_cells(ax, cells, model.names_)
+    return ax
 
 # %% ../../nbs/analysis/plots.ipynb #4f642dd8
 def plot_k_evidence(model: TableClusterer, ax: Axes | None = None) -> Axes:
@@ -118,28 +148,50 @@ def plot_k_evidence(model: TableClusterer, ax: Axes | None = None) -> Axes:
             'Fit GCEALS or MixedMixture with n_clusters="auto".'
         )
     with styled():
-        ax = _axes(ax, 3.2)
+        ax = _axes(ax, SHORT)
         sns.lineplot(model.k_evidence_, x="n_clusters", y="score", marker="o", ax=ax)
         chosen = model.n_clusters_
         ax.axvline(chosen, color=PALETTE[1], linestyle="--", label=f"chosen: {chosen}")
-        ax.xaxis.set_major_locator(MaxNLocator(12, integer=True))
+        ax.xaxis.set_major_locator(MaxNLocator(integer=True))
         ax.set(xlabel="number of clusters", ylabel="score (higher is better)")
         ax.legend()
     return ax
 
-# %% ../../nbs/analysis/plots.ipynb #45ac4c1f
+# %% ../../nbs/analysis/plots.ipynb #85368d4c
+ROUNDING = 1e-4  # the relative error that sums in single precision may leave
+
+
+def weighted_terms(history: pd.DataFrame) -> pd.DataFrame:
+    """Return the loss, and each term times its weight where the history determines that."""
+    curves = history.set_index("epoch").select_dtypes(float)
+    phases = history["phase"].to_numpy() if "phase" in history else np.zeros(len(history))
+    parts = [curves.iloc[:0][["loss"]]]
+    for _, phase in curves.groupby(phases):
+        loss, terms = phase["loss"], phase.drop(columns="loss").dropna(axis=1)
+        parts.append(phase[["loss"]])
+        if 1 < terms.shape[1] <= len(terms):
+            weights, residual = nnls(terms.to_numpy(), loss.to_numpy())
+            if residual <= ROUNDING * np.linalg.norm(loss):
+                parts[-1] = parts[-1].join((terms * weights).add_prefix("weighted "))
+    return pd.concat(parts)
+
+# %% ../../nbs/analysis/plots.ipynb #4872ce2c
+FEW_EPOCHS = 15  # each gets a marker
+WIDE_RANGE = 30  # curves that span a larger ratio get a logarithmic axis
+
+# %% ../../nbs/analysis/plots.ipynb #101fc0a7
 def plot_history(model: TableClusterer, ax: Axes | None = None) -> Axes:
-    """Draw the loss, and each of its terms, against the epoch."""
+    """Draw the loss against the epoch, with each of its terms times its weight."""
     require_fitted(model)
-    curves = model.history_.set_index("epoch").select_dtypes(float).dropna(axis=1, how="all")
+    curves = weighted_terms(model.history_).dropna(axis=1, how="all")
     if curves.empty:
         raise ValueError(f"This {type(model).__name__} recorded no epochs, so there is no curve.")
     with styled():
-        ax = _axes(ax, 3.2)
-        sns.lineplot(curves, estimator=None, markers=len(curves) < 15, ax=ax)
-        sns.move_legend(ax, "center left", bbox_to_anchor=(1, 0.5), frameon=False)
+        ax = _axes(ax, SHORT)
+        sns.lineplot(curves, estimator=None, markers=len(curves) < FEW_EPOCHS, ax=ax)
+        sns.move_legend(ax, "lower left", bbox_to_anchor=(0, 1), frameon=False)
         values = curves.to_numpy()
-        if 0 < 30 * np.nanmin(values) < np.nanmax(values):
+        if 0 < WIDE_RANGE * np.nanmin(values) < np.nanmax(values):
             ax.set_yscale("log")
         ax.xaxis.set_major_locator(MaxNLocator(integer=True))
         ax.set(xlabel="epoch", ylabel="loss")

@@ -6,16 +6,21 @@
 __all__ = ['Description', 'describe']
 
 # %% ../../nbs/analysis/profiles.ipynb #7eaed06c
-from dataclasses import dataclass, replace
+import warnings
+from dataclasses import dataclass, field, replace
 from html import escape
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from .differences import differences, uneven_gaps
+from .names import evidence, level_name, phrase, strongest, suggest_names
 from .rules import find_rules
-from .traits import Column, as_column, contrasts
-from ..data.columns import as_frame
+from .traits import contrasts
+from .wording import Column, as_column, counted, listed, percent, printable, shorten
+from ..data.columns import ClusteringWarning, as_frame, match_names
+from ..data.weights import array_weights, weight_column, weights_in
 from ..models.base import TableClusterer
 
 # %% ../../nbs/analysis/profiles.ipynb #0b055936
@@ -34,104 +39,55 @@ def sample_rows(n_rows: int, most: int, seed: Any = 0) -> np.ndarray:
     """Return the sorted positions of at most `most` random rows."""
     return np.sort(np.random.default_rng(seed).choice(n_rows, min(n_rows, most), replace=False))
 
-
-def printable(text: str) -> str:
-    """Replace line breaks and control codes, which a cell may hold, with spaces."""
-    return "".join(character if character.isprintable() else " " for character in text)
-
-
-def shorten(text: Any, most: int = 32) -> str:
-    """Put text on one line of at most `most` characters: cut a last bracket, then the middle."""
-    line = " ".join(printable(str(text)).split())
-    line = line.partition(" (")[0] if len(line) > most and line.endswith(")") else line
-    return line if len(line) <= most else f"{line[: most - most // 3 - 3]}...{line[-(most // 3) :]}"
+# %% ../../nbs/analysis/profiles.ipynb #15f0f898
+MAX_ROWS = 20_000  # fix a share to within 0.7%
+UNWEIGHTED = (
+    "The model was fitted with row weights, but these rows have none, so each counts once. Give "
+    "`sample_weight` for weighted shares."
+)
 
 
-def percent(share: float) -> str:
-    """Write a share, keeping 0% and 100% for none and all."""
-    return "<1%" if 0 < share < 0.01 else ">99%" if 0.99 < share < 1 else f"{share:.0%}"
+@dataclass(frozen=True)
+class Labelled:
+    """Some rows of a table, with their clusters and weights."""
 
-# %% ../../nbs/analysis/profiles.ipynb #117d3f8f
-def _strongest(found: pd.DataFrame) -> pd.DataFrame:
-    clear = found[found["clear"]]
-    weight = clear["effect"].abs() * np.where(clear["kind"] == "rare", 0.6, 1)
-    best = clear.loc[weight.sort_values(ascending=False, kind="stable").index]
-    best = best.drop_duplicates(["cluster", "column"]).assign(strength=lambda t: -t["effect"].abs())
-    return best.sort_values(["cluster", "strength"], kind="stable")
+    positions: np.ndarray
+    labels: np.ndarray
+    weights: np.ndarray
+    columns: list[Column]
 
-
-def _level(trait: Any, column: Column) -> str:
-    return "missing" if trait.level < 0 else column.show(trait.level)
+    def take(self, rows: np.ndarray) -> "Labelled":
+        """Select rows by position."""
+        columns = [replace(column, values=column.values[rows]) for column in self.columns]
+        return Labelled(self.positions[rows], self.labels[rows], self.weights[rows], columns)
 
 
-def _phrase(trait: Any, column: Column) -> str:
-    """Say a trait in two or three words."""
-    name = shorten(column.name)
-    if trait.kind in ("common", "rare"):
-        if trait.kind == "common":
-            word = "" if trait.inside >= 0.9 else "mostly " if trait.inside > 0.5 else "often "
+def weights_for(model: TableClusterer, table: Any, sample_weight: Any) -> np.ndarray | None:
+    """Return the weights asked for, or else the fit's, or None if all rows count the same."""
+    if sample_weight is None:
+        weights, name = model.row_weights(table), model.encoder_.weight_name()
+        if name is not None and hasattr(table, "columns"):
+            lost = not match_names([name], as_frame(table).columns)
         else:
-            word = "not " if trait.inside <= 0.02 else "seldom " if trait.inside < 0.3 else "less "
-        return f"{name}: {word}{shorten(_level(trait, column))}"
-    words = {"high": "late", "low": "early"} if column.is_date else {}
-    return f"{words.get(trait.kind, trait.kind)} {name}"
+            lost = weights is None and model.sample_weight_ is not None
+        if lost:
+            warnings.warn(UNWEIGHTED, ClusteringWarning, stacklevel=4)
+        return weights
+    frame = as_frame(table)
+    name = weight_column(sample_weight, list(frame.columns))
+    return array_weights(sample_weight, len(frame)) if name is None else weights_in(frame[name])
 
 
-def _evidence(trait: Any, column: Column, inside: np.ndarray) -> str:
-    """Give the figures behind a trait, in the column's own units."""
-    if trait.kind in ("common", "rare"):
-        here, elsewhere = percent(trait.inside), percent(trait.outside)
-        level, shares = _level(trait, column), f"in {here} of rows, against {elsewhere} elsewhere"
-        return shares if trait.kind == "common" and shorten(level) == level else f"{level} {shares}"
-    low, median, high, other = map(
-        column.show, (trait.low, trait.inside, trait.high, trait.outside)
-    )
-    if trait.kind == "extreme":
-        return f"a quarter at {low} or less, and a quarter at {high} or more"
-    if trait.kind == "mid-range":
-        return f"typically {median}" + f", and half are from {low} to {high}" * (low != high)
-    if median != other:
-        return f"typically {median}, against {other} elsewhere"
-    # In a column that is mostly one value, the medians agree and the means tell the story.
-    finer = replace(column, decimals=column.decimals + 2 * (not column.is_date))
-    here, elsewhere = (finer.show(np.nanmean(column.values[rows])) for rows in (inside, ~inside))
-    return f"{here} on average, against {elsewhere} elsewhere"
-
-# %% ../../nbs/analysis/profiles.ipynb #2ebd844d
-def _has(trait: Any, column: Column, inside: np.ndarray) -> np.ndarray:
-    """Tell which rows have a trait. A number's bar lets nine tenths of `inside` pass."""
-    x = column.values
-    if trait.kind in ("common", "rare"):
-        return (np.isnan(x) if trait.level < 0 else x == trait.level) == (trait.kind == "common")
-    if trait.kind == "extreme":
-        return (x <= trait.low) | (x >= trait.high)
-    low, high = np.nanquantile(x[inside], [0.1, 0.9])
-    return ((x >= low) | (trait.kind == "low")) & ((x <= high) | (trait.kind == "high"))
-
-
-def _name_parts(traits: pd.DataFrame, columns: list[Column], inside: np.ndarray) -> list[str]:
-    """Return one cluster's strongest phrases, in the order in which its name would use them."""
-    records = traits.head(8).to_records()
-    phrases = [_phrase(trait, columns[trait.column]) for trait in records]
-    has = [_has(trait, columns[trait.column], inside) for trait in records]
-    if len(has) > 2 and (alike := has[0] & ~inside).sum() >= 0.1 * inside.sum():
-        gains = [min(rows[inside].mean(), 0.9) - rows[alike].mean() for rows in has[1:]]
-        phrases.insert(1, phrases.pop(1 + int(np.argmax(gains))))
-    return phrases
-
-# %% ../../nbs/analysis/profiles.ipynb #1a2f9c0c
-def _names(phrases: list[list[str]]) -> list[str]:
-    names = []
-    for cluster, own in enumerate(phrases):
-        others = phrases[:cluster] + phrases[cluster + 1 :]
-        telling = (n for n in (2, 3, 4) if all(own[:n] != other[:n] for other in others))
-        length = next(telling, None)
-        name = ", ".join(own[: length or 2]) or "no clear trait"
-        names.append(name if length else f"{name} ({cluster})")
-    return names
+def _read(model: TableClusterer, table: Any, sample_weight: Any) -> Labelled:
+    labels, weights = model.predict(table), weights_for(model, table, sample_weight)
+    typed, formats = model.encoder_.typed(table), model.encoder_.formats()
+    columns = [as_column(name, cells, formats[str(name)]) for name, cells in typed.items()]
+    weights = np.ones(len(labels)) if weights is None else weights
+    return Labelled(np.arange(len(labels)), labels, weights, columns)
 
 # %% ../../nbs/analysis/profiles.ipynb #80da8f8e
 def _oddness(columns: list[Column], labels: np.ndarray) -> np.ndarray:
+    """Add up a cost from 0 to about 1 for each cell. An empty one costs 1."""
     total = np.zeros(len(labels))
     for column in columns:
         values = pd.Series(column.values)
@@ -144,15 +100,28 @@ def _oddness(columns: list[Column], labels: np.ndarray) -> np.ndarray:
         total += cost.fillna(1).to_numpy()
     return total
 
-# %% ../../nbs/analysis/profiles.ipynb #488006da
+
+def _typical(table: Any, rows: Labelled, unused: list[str], n_typical: int) -> pd.DataFrame:
+    used = [column for column in rows.columns if column.name not in unused]
+    order = np.lexsort((_oddness(used, rows.labels), rows.labels))
+    chosen = pd.Series(order).groupby(rows.labels[order]).head(n_typical).to_numpy()
+    typical = as_frame(table).iloc[rows.positions[chosen]]
+    index = [rows.labels[chosen], typical.index.to_flat_index()]
+    return typical.set_axis(pd.MultiIndex.from_arrays(index, names=["cluster", "row"]))
+
+# %% ../../nbs/analysis/profiles.ipynb #89131a61
 @dataclass(frozen=True, repr=False, eq=False)
 class Description:
     """What sets each cluster apart. Print it, or use its tables.
 
+    With row weights, every figure but `size` is weighted. The share of a level is among the rows
+    that have a value.
+
     Attributes
     ----------
     clusters : DataFrame
-        Indexed by cluster: `name`, `size` and `share`.
+        Indexed by cluster: `name`, `size` and `share`. The name is the one given to `rename`, or
+        else the suggested one.
     traits : DataFrame
         The clear traits, strongest first within each cluster: `cluster`, `column`, `trait`,
         `detail` and `effect` (Cliff's delta against the other rows).
@@ -164,6 +133,19 @@ class Description:
     comparison : DataFrame
         Every cluster on each number or level that is a trait of any: `cluster`, `column`, `level`,
         `value` (the median or the share, as text), `effect` and `clear`. Strongest traits first.
+    profile : DataFrame
+        Every cluster on each profile column: `column`, `level`, `cluster`, `value` (the mean, or
+        the level's share), `text`, the column's `p_value` and whether it clearly `differs`.
+    gaps : DataFrame
+        Each cluster's share of empty cells, for the columns in which that clearly differs.
+    suggested_names : dict
+        A short name for each cluster, from its traits. `model.rename` accepts it.
+    weighted : bool
+        Whether rows had unequal weights.
+    unused : list of str
+        The columns that are described here but took no part in the fit.
+    notes : list of str
+        What shaped the clusters, and what was done to the table.
     """
 
     clusters: pd.DataFrame
@@ -171,50 +153,134 @@ class Description:
     rules: pd.DataFrame
     typical: pd.DataFrame
     comparison: pd.DataFrame
+    profile: pd.DataFrame = field(default_factory=lambda: differences([], np.ones(0), np.ones(0)))
+    gaps: pd.DataFrame = field(default_factory=pd.DataFrame)
+    suggested_names: dict[int, str] = field(default_factory=dict)
+    weighted: bool = False
+    unused: list[str] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
 
     def __repr__(self) -> str:
-        lines = []
-        for cluster, name, size, share in self.clusters.itertuples():
-            rows = f"{size:,} row{'s' * (size != 1)}"
-            lines += ["", f"Cluster {cluster}: {name} ({rows}, {percent(share)})"]
-            for trait in self.traits[self.traits["cluster"] == cluster].head(5).to_records():
-                lines.append(f"  - {trait.trait}; {trait.detail}")
-            for rule in self.rules[self.rules["cluster"] == cluster].to_records():
-                right, found = percent(rule.precision), percent(rule.recall)
-                lines.append(f"  Rule: {rule.rule} (right {right} of the time, finds {found})")
-        return "\n".join(map(printable, lines[1:]))
+        parts = [_cluster_lines(self, cluster) for cluster in self.clusters.index]
+        parts += [_profile_lines(self.profile), self.notes]
+        return "\n\n".join("\n".join(map(printable, lines)) for lines in parts if lines)
 
     def _repr_html_(self) -> str:
         return f'<pre style="white-space: pre-wrap">{escape(repr(self))}</pre>'
 
-# %% ../../nbs/analysis/profiles.ipynb #a847627e
+# %% ../../nbs/analysis/profiles.ipynb #43cbf7ac
+MAX_TRAITS, MAX_LEVELS, MAX_NAMED = 5, 6, 5  # to print for a cluster, a column and a list
+
+
+def _cluster_lines(description: Description, cluster: int) -> list[str]:
+    name, size, share = description.clusters.loc[cluster, ["name", "size", "share"]].to_numpy()
+    traits, rules = description.traits, description.rules
+    traits = traits[(traits["cluster"] == cluster) & ~traits["column"].isin(description.unused)]
+    lines = [f"Cluster {cluster}: {name} ({counted(size, 'row')}, {percent(share)})"]
+    lines += [f"  - {row.trait}; {row.detail}" for row in traits.head(MAX_TRAITS).to_records()]
+    for rule in rules[rules["cluster"] == cluster].to_records():
+        right, found = percent(rule.precision), percent(rule.recall)
+        lines.append(f"  Rule: {rule.rule} (right {right} of the time, finds {found})")
+    return lines
+
+
+def finding(differs: bool, p_value: float) -> str:
+    """Word the test of a profile column."""
+    chance = "p < 0.001" if p_value < 0.001 else f"p = {p_value:.2g}"
+    return f"{'differs by cluster' if differs else 'no clear difference'} ({chance})"
+
+
+def _profile_lines(profile: pd.DataFrame) -> list[str]:
+    lines = []
+    for name, own in profile.groupby("column", sort=False):
+        lines.append(f"Profile column {name}: {finding(*own.iloc[0][['differs', 'p_value']])}")
+        measures = list(own.groupby(own["level"].fillna("mean"), sort=False))
+        for measure, cells in measures[:MAX_LEVELS]:
+            figures = [f"{cell.text} in {cell.cluster}" for cell in cells.to_records()]
+            lines.append(f"  - {measure}: {', '.join(figures)}")
+    return lines
+
+# %% ../../nbs/analysis/profiles.ipynb #39d77676
+def column_use(model: TableClusterer) -> pd.DataFrame:
+    """Return each column's `weight`, `importance` and `note`; no rows if the model keeps none."""
+    use = getattr(model, "column_use_", None)
+    return pd.DataFrame(columns=["weight", "importance", "note"]) if use is None else use
+
+
+def gap_sentence(gaps: pd.DataFrame) -> str:
+    """Say where empty cells differ by cluster, with the figures of the widest case."""
+    names, widest = listed(map(shorten, gaps.index), MAX_NAMED), gaps.iloc[0]
+    return (
+        f"Empty cells differ by cluster in {names}: {shorten(widest.name)} is empty in "
+        f"{percent(widest.max())} of cluster {widest.idxmax()} and {percent(widest.min())} of "
+        f"cluster {widest.idxmin()}."
+    )
+
+
+def _notes(model: TableClusterer, gaps: pd.DataFrame) -> list[str]:
+    use, notes = column_use(model), []
+    drivers = use.loc[use["importance"] > 0, "importance"].sort_values(ascending=False)
+    if len(drivers):
+        shares = [f"{shorten(name)} ({percent(share)})" for name, share in drivers.items()]
+        notes.append(f"What separates the clusters: {listed(shares, MAX_NAMED)}.")
+    if left_out := list(use.index[use["weight"] == 0]):
+        notes.append(f"Left out of the fit: {listed(map(shorten, left_out), MAX_NAMED)}.")
+    if len(gaps):
+        notes.append(gap_sentence(gaps))
+    return notes + list(getattr(model, "notes_", None) or [])
+
+# %% ../../nbs/analysis/profiles.ipynb #e872dae1
+def _worded(traits: pd.DataFrame, rows: Labelled) -> pd.DataFrame:
+    worded = []
+    for trait in traits.to_records():
+        column = rows.columns[trait.column]
+        detail = evidence(trait, column, rows.labels == trait.cluster, rows.weights)
+        worded.append((trait.cluster, column.name, phrase(trait, column), detail, trait.effect))
+    return pd.DataFrame(worded, columns=["cluster", "column", "trait", "detail", "effect"])
+
+
 def _comparison(found: pd.DataFrame, traits: pd.DataFrame, columns: list[Column]) -> pd.DataFrame:
-    """Every cluster on each cluster's first trait, then on each one's second, and so on."""
     turns = traits.assign(turn=traits.groupby("cluster").cumcount())
-    wanted = turns.sort_values(["turn", "strength"])[["column", "level"]].drop_duplicates()
+    turns = turns.sort_values(["turn", "strength"], ascending=[True, False])
+    wanted = turns[["column", "level"]].drop_duplicates()
     two_sided = [len(columns[position].levels or ()) == 2 for position in wanted["column"]]
     wanted = wanted[~(wanted.duplicated("column") & np.array(two_sided, bool))]
     rows = []
     for row in wanted.merge(found).to_records():
         column, is_number = columns[row.column], np.isnan(row.level)
         value = column.show(row.inside) if is_number else percent(row.inside)
-        level = None if is_number else _level(row, column)
+        level = None if is_number else level_name(row, column)
         rows.append((row.cluster, column.name, level, value, row.shift, row.clear))
     return pd.DataFrame(rows, columns=["cluster", "column", "level", "value", "effect", "clear"])
 
+# %% ../../nbs/analysis/profiles.ipynb #8dd313e6
+RULE_OWN, RULE_OTHERS, RULE_COLUMNS = 15, 3, 25  # traits to try; the limits keep wide tables quick
 
-def _rules(traits: pd.DataFrame, columns: list[Column], labels: np.ndarray) -> pd.DataFrame:
-    """Find rules among each cluster's traits and the others' strongest, so never among noise."""
-    leading = traits.groupby("cluster").head(3)["column"]
-    rows = []
-    for cluster in np.unique(labels):
-        own = traits.loc[traits["cluster"] == cluster, "column"]
-        useful = [columns[position] for position in dict.fromkeys([*own[:15], *leading])]
-        rows += [(cluster, *rule) for rule in find_rules(useful[:25], labels == cluster)]
-    return pd.DataFrame(rows, columns=["cluster", "rule", "precision", "recall"])
 
-# %% ../../nbs/analysis/profiles.ipynb #1855464d
-def describe(model: TableClusterer, table: Any, *, n_typical: int = 3) -> Description:
+def _rules(traits: pd.DataFrame, rows: Labelled) -> pd.DataFrame:
+    leading = traits.groupby("cluster").head(RULE_OTHERS)["column"]
+    rules = []
+    for cluster in np.unique(rows.labels):
+        own = traits.loc[traits["cluster"] == cluster, "column"].head(RULE_OWN)
+        useful = [rows.columns[position] for position in dict.fromkeys([*own, *leading])]
+        found = find_rules(useful[:RULE_COLUMNS], rows.labels == cluster, rows.weights)
+        rules += [(cluster, *rule) for rule in found]
+    return pd.DataFrame(rules, columns=["cluster", "rule", "precision", "recall"])
+
+
+def _clusters(model: TableClusterer, rows: Labelled, suggested: dict[int, str]) -> pd.DataFrame:
+    totals = np.bincount(rows.labels, rows.weights, model.n_clusters_)
+    clusters = {
+        "name": suggested | dict(model.names_),
+        "size": np.bincount(rows.labels, minlength=model.n_clusters_),
+        "share": totals / totals.sum(),
+    }
+    return pd.DataFrame(clusters, index=pd.RangeIndex(model.n_clusters_, name="cluster"))
+
+# %% ../../nbs/analysis/profiles.ipynb #463e728e
+def describe(
+    model: TableClusterer, table: Any, *, n_typical: int = 3, sample_weight: Any = None
+) -> Description:
     """Say what sets each cluster apart, in the table's own units.
 
     Parameters
@@ -222,36 +288,37 @@ def describe(model: TableClusterer, table: Any, *, n_typical: int = 3) -> Descri
     model : estimator
         Any fitted estimator of this package.
     table : DataFrame or array
-        The fitted rows, or new ones. Above 20,000 rows, only the sizes use them all.
+        The fitted rows, or new ones. Above 20,000 rows, traits and rules come from a sample.
     n_typical : int, default 3
         How many typical rows to keep for each cluster.
+    sample_weight : column name or array, optional
+        How much each row counts. By default, as in the fit.
     """
     require_fitted(model)
-    labels = model.predict(table)
-    sizes = np.bincount(labels, minlength=model.n_clusters_)
-    rows = sample_rows(len(labels), 20_000)
-    labels, typed = labels[rows], model.encoder_.typed(table).iloc[rows]
-    columns = [as_column(name, cells) for name, cells in typed.items()]
+    every = _read(model, table, sample_weight)
+    counting = every.take(np.flatnonzero(every.weights))
+    rows = counting.take(sample_rows(len(counting.labels), MAX_ROWS))
+    use, profiled = column_use(model), model.encoder_.profile_names()
+    left_out, sources = set(use.index[use["weight"] == 0]), model.encoder_.sources()
+    unused = profiled + [name for name in sources if {name, sources[name]} & left_out]
 
-    found = contrasts(columns, labels, model.n_clusters_)
-    strongest, worded = _strongest(found), []
-    for trait in strongest.to_records():
-        column = columns[trait.column]
-        words = _phrase(trait, column), _evidence(trait, column, labels == trait.cluster)
-        worded.append((trait.cluster, column.name, *words, trait.effect))
-    traits = pd.DataFrame(worded, columns=["cluster", "column", "trait", "detail", "effect"])
-
-    by_cluster = [strongest[strongest["cluster"] == k] for k in range(len(sizes))]
-    names = _names([_name_parts(own, columns, labels == k) for k, own in enumerate(by_cluster)])
-    clusters = pd.DataFrame({"name": names, "size": sizes, "share": sizes / sizes.sum()})
-    order = np.lexsort((_oddness(columns, labels), labels))
-    chosen = pd.Series(order).groupby(labels[order]).head(n_typical).to_numpy()
-    typical = as_frame(table).iloc[rows[chosen]]
-    index = [labels[chosen], typical.index.to_flat_index()]
+    found = contrasts(rows.columns, rows.labels, rows.weights)
+    traits = strongest(found)
+    used = [position for position, column in enumerate(rows.columns) if column.name not in unused]
+    shaping = traits[traits["column"].isin(used)]
+    names = dict(enumerate(suggest_names(shaping, rows.columns, rows.labels, model.n_clusters_)))
+    profile_columns = [column for column in counting.columns if column.name in profiled]
+    gaps = uneven_gaps(rows.columns, rows.labels, rows.weights)
     return Description(
-        clusters.rename_axis("cluster"),
-        traits,
-        _rules(strongest, columns, labels),
-        typical.set_axis(pd.MultiIndex.from_arrays(index, names=["cluster", "row"])),
-        _comparison(found, strongest, columns),
+        clusters=_clusters(model, every, names),
+        traits=_worded(traits, rows),
+        rules=_rules(shaping, rows),
+        typical=_typical(table, rows, unused, n_typical),
+        comparison=_comparison(found, shaping, rows.columns),
+        profile=differences(profile_columns, counting.labels, counting.weights),
+        gaps=gaps,
+        suggested_names=names,
+        weighted=bool(np.ptp(every.weights)),
+        unused=unused,
+        notes=_notes(model, gaps),
     )

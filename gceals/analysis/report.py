@@ -7,7 +7,9 @@ __all__ = ['report']
 
 # %% ../../nbs/analysis/report.ipynb #5ecbae48
 import base64
+import datetime
 import io
+import os
 import warnings
 from collections.abc import Callable, Iterable
 from functools import partial
@@ -16,66 +18,162 @@ from typing import Any
 
 import jinja2
 import matplotlib as mpl
-import numpy as np
 import pandas as pd
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 import gceals
-from .plots import draw_profiles, plot_embedding, plot_history, plot_k_evidence
-from .profiles import Description, describe, percent, shorten
+from . import report_tables
+from .answers import five_answers, verdict_of
+from .plots import MAX_POINTS, plot_embedding, plot_history
+from .profiles import Description, column_use, describe
 from .stability import stability
+from .wording import counted, percent, shorten
 from ..data.encoding import Findings
+from ..data.summaries import drift_messages
 from ..files.writing import atomic_path
 from ..models.base import TableClusterer
+from ..models.chance.verdict import CLEAR, NO_STRUCTURE, WEAK, Verdict
 from ..style import palette, styled
 
-# %% ../../nbs/analysis/report.ipynb #e0e2ff71
-def _image(draw: Callable[..., Any], height: float, width: float = 8.0) -> str:
+# %% ../../nbs/analysis/report.ipynb #923c97c6
+FIGURE_SIZE = (4.0, 3.0)  # inches, or 384 by 288 pixels
+DOTS_PER_INCH = 220  # for the map's points, which are a bitmap
+SVG_STYLE: dict[Any, Any] = {
+    "svg.fonttype": "none",  # text stays text, and the browser draws it
+    "svg.hashsalt": "gceals",
+    "font.sans-serif": ["DejaVu Sans", "Verdana", "Arial"],
+}
+
+
+def _image(draw: Callable[[Axes], Any]) -> str:
     """Draw on a figure that pyplot does not know of, and return it as a data URL."""
-    fonts = ["DejaVu Sans", "Verdana", "Arial"]
-    svg: Any = {"svg.fonttype": "none", "svg.hashsalt": "gceals", "font.sans-serif": fonts}
-    with styled(), mpl.rc_context(svg), warnings.catch_warnings():
+    with styled(), mpl.rc_context(SVG_STYLE), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
-        figure, buffer = Figure(figsize=(width, height), layout="constrained"), io.BytesIO()
-        draw(ax=figure.subplots())
-        figure.savefig(buffer, format="svg", dpi=170, metadata={"Date": None})
+        figure, buffer = Figure(figsize=FIGURE_SIZE, layout="constrained"), io.BytesIO()
+        draw(figure.subplots())
+        figure.savefig(buffer, format="svg", dpi=DOTS_PER_INCH, metadata={"Date": None})
     return "data:image/svg+xml;base64," + base64.b64encode(buffer.getvalue()).decode()
 
 
-def _figures(model: TableClusterer, table: Any, description: Description) -> dict[str, str]:
-    """Draw each figure that this model has something for."""
-    figures = {"embedding": _image(partial(plot_embedding, model, table), 4.2)}
-    if n_traits := min(12, len(description.comparison.drop_duplicates(["column", "level"]))):
-        figures["profiles"] = _image(partial(draw_profiles, description), 1.0 + 0.36 * n_traits)
-    if model.k_evidence_ is not None:
-        figures["k"] = _image(partial(plot_k_evidence, model), 2.8)
+def _bare_map(model: TableClusterer, table: Any, ax: Axes) -> None:
+    """Draw the map without axes, which have no units, or a legend, which the page gives."""
+    plot_embedding(model, table, ax).set_axis_off()
+    if legend := ax.get_legend():
+        legend.remove()
+
+
+def _plain_history(model: TableClusterer, ax: Axes) -> None:
+    """Draw the loss without the small raised digits of a logarithmic axis."""
+    if plot_history(model, ax).get_yscale() == "log":
+        ax.yaxis.set_major_formatter("{x:g}")
+        ax.minorticks_off()
+
+
+def _figures(model: TableClusterer, table: Any) -> dict[str, str]:
+    figures = {"embedding": _image(partial(_bare_map, model, table))}
     if len(model.history_) > 1:
-        figures["history"] = _image(partial(plot_history, model), 2.8)
+        figures["history"] = _image(partial(_plain_history, model))
     return figures
 
-# %% ../../nbs/analysis/report.ipynb #b05e9fbf
-def _cell(value: Any) -> str:
-    if value is None or value is pd.NA or value != value:
-        return ""
-    if isinstance(value, float | np.floating):
-        return np.format_float_positional(
-            value, max(6, len(f"{value:.0f}")), fractional=False, trim="-"
+# %% ../../nbs/analysis/report.ipynb #0145ebac
+MAX_TRAITS, MAX_SIDE_TRAITS, MAX_DRIVERS = 6, 3, 8
+TONES = {CLEAR: "good", WEAK: "fair", NO_STRUCTURE: "poor"}
+
+
+def _judge(
+    model: TableClusterer, table: Any, n_resamples: int, notes: list[str]
+) -> tuple[Verdict, dict[Any, float]]:
+    """Return the page's one verdict, and each cluster's agreement if refits measured it."""
+    if n_resamples:
+        try:
+            result = stability(model, table, n_resamples)
+            return result.attrs.get("verdict") or verdict_of(model, table), result[
+                "agreement"
+            ].dropna().to_dict()
+        except ValueError as error:
+            notes.append(f"Stability was not measured, because a refit failed: {error}")
+    return getattr(model, "verdict_", None) or verdict_of(model, table), {}
+
+
+def _cards(
+    model: TableClusterer, description: Description, verdict: Verdict, agreement: dict[Any, float]
+) -> list[dict[Any, Any]]:
+    clusters, words = description.clusters, dict(enumerate(verdict.clusters))
+    colours, treatment, cards = palette(len(clusters)), model.encoder_.summary(), []
+    for k, cluster in enumerate(clusters.to_dict("records")):
+        traits = description.traits[description.traits["cluster"] == k]
+        aside = traits["column"].isin(description.unused)
+        card = {
+            "number": k,
+            "colour": colours[k],
+            "renamed": k in model.names_,
+            "suggested": description.suggested_names[k],
+            "verdict": words.get(k, ""),
+            "tone": TONES.get(words.get(k, ""), ""),
+            "agreement": agreement.get(k),
+            "traits": traits[~aside].head(MAX_TRAITS).to_dict("records"),
+            "side_traits": traits[aside].head(MAX_SIDE_TRAITS).to_dict("records"),
+            "rules": description.rules[description.rules["cluster"] == k].to_dict("records"),
+            "typical": report_tables.typical_cells(description, treatment, k),
+        }
+        cards.append(cluster | card)
+    return cards
+
+# %% ../../nbs/analysis/report.ipynb #79a10dae
+LEAST_CONFIDENCE = 0.6  # a row below it is counted as lying between clusters
+
+
+def _sections(model: TableClusterer, table: Any, description: Description) -> dict[str, Any]:
+    """Return what the page shows below its summary."""
+    importance = column_use(model)["importance"].astype(float)
+    return {
+        "model": model,
+        "method": type(model).__name__,
+        "profile": report_tables.profile_lines(description),
+        "comparison": report_tables.comparison_lines(description),
+        "gaps": report_tables.gap_lines(description),
+        "drivers": importance[importance > 0].nlargest(MAX_DRIVERS).to_dict(),
+        "figures": _figures(model, table),
+        "sampled": len(table) > MAX_POINTS,
+        "steps": getattr(model, "notes_", None),
+        "counts": report_tables.count_rows(model),
+        "settings": report_tables.settings(model),
+        "columns": report_tables.column_rows(model),
+    }
+
+
+def _cautions(model: TableClusterer, table: Any, assigned: pd.DataFrame) -> list[str]:
+    # The summary gives the verdict, which refits may have changed since the fit warned.
+    fit_verdict = str(getattr(model, "verdict_", None))
+    cautions = [warning for warning in model.warnings_ if warning != fit_verdict]
+    cautions += Findings(unseen=model.encoder_.check(table).unseen).messages()
+    if n_novel := assigned["novel"].sum():
+        cautions.append(
+            f"Mostly empty, or unlike anything the model was fitted on: {counted(n_novel, 'row')}. "
+            "Each is counted in its nearest cluster."
         )
-    return shorten(str(value).removesuffix(" 00:00:00"), 40)
+    return cautions
 
 
-def _typical(description: Description, treatment: pd.DataFrame, cluster: int) -> pd.DataFrame:
-    rows = description.typical[description.typical.index.get_level_values(0) == cluster]
-    traits = description.traits
-    names = [
-        *treatment["column"][treatment["role"] == "identifier"].tail(1),
-        *traits["column"][traits["cluster"] == cluster],
-        *treatment["column"][treatment["role"].isin(["numeric", "date", "categorical", "boolean"])],
-    ]
-    shown = [name for name in dict.fromkeys(names) if name in rows][:6]
-    return rows[shown].astype(object).map(_cell)
+def _render(**content: Any) -> str:
+    loader = jinja2.PackageLoader("gceals.analysis", ".")
+    jinja = jinja2.Environment(loader=loader, autoescape=True, trim_blocks=True, lstrip_blocks=True)
+    jinja.filters |= {"percent": percent, "shorten": shorten, "counted": counted}
+    jinja.filters["thousands"] = "{:,}".format
+    return jinja.get_template("report.html").render(
+        release=gceals.__version__,
+        date=datetime.date.today().isoformat(),
+        least_confidence=LEAST_CONFIDENCE,
+        **content,
+    )
 
-# %% ../../nbs/analysis/report.ipynb #9179e8db
+
+def _title(clusters: pd.DataFrame, source: str) -> str:
+    found = counted((clusters["size"] > 0).sum(), "cluster")
+    return f"{found} in {source or counted(clusters['size'].sum(), 'row')}"
+
+# %% ../../nbs/analysis/report.ipynb #6355c9fe
 def report(
     model: TableClusterer,
     table: Any,
@@ -84,6 +182,8 @@ def report(
     title: str | None = None,
     notes: Iterable[str] = (),
     n_resamples: int = 5,
+    source: str | Path | None = None,
+    sample_weight: Any = None,
 ) -> Path:
     """Write one self-contained HTML page that explains the clusters.
 
@@ -97,52 +197,35 @@ def report(
         The fitted rows, or new ones.
     path : path
     title : str, optional
-        The page's heading.
+        The page's heading. By default it gives the number of clusters and the source.
     notes : list of str
         Further warnings to show beside the model's own.
     n_resamples : int, default 5
-        The number of refits that judge each cluster's stability. With 0 it is not judged.
+        The number of refits that judge each cluster's stability. With 0, the verdict rests on
+        how far the clusters stand apart.
+    source : str or path, optional
+        Where the table came from. By default, the name of the file that `read_table` read.
+    sample_weight : column name or array, optional
+        As for `describe`.
     """
-    description = describe(model, table)
+    description = describe(model, table, sample_weight=sample_weight)
+    assigned = model.assign(table, check_drift=False)
+    drifts = drift_messages(model.encoder_, model.summaries_, table)
     notes = [notes] if isinstance(notes, str) else list(notes)
-    notes += model.warnings_ + Findings(unseen=model.encoder_.check(table).unseen).messages()
-    clusters, treatment = description.clusters, model.encoder_.summary()
-    if n_resamples:
-        try:
-            clusters = clusters.join(stability(model, table, n_resamples).drop(columns="size"))
-        except ValueError as error:
-            notes.append(f"Stability was not measured, because a refit failed: {error}")
-    assigned = model.assign(table)
-
-    loader = jinja2.PackageLoader("gceals.analysis", ".")
-    jinja = jinja2.Environment(loader=loader, autoescape=True, trim_blocks=True, lstrip_blocks=True)
-    jinja.filters |= {"percent": percent, "shorten": shorten, "thousands": "{:,}".format}
-    page = jinja.get_template("report.html").render(
-        title=title or "Cluster report",
-        model=model,
-        method=type(model).__name__,
-        release=gceals.__version__,
-        n_rows=len(assigned),
-        n_novel=assigned["novel"].sum(),
-        n_doubtful=(assigned["confidence"] < 0.6).sum() if "confidence" in assigned else 0,
-        n_used=len(model.encoder_.numeric_names_) + len(model.encoder_.categorical_names_),
-        n_resamples=n_resamples if "verdict" in clusters else 0,
+    notes += drifts + _cautions(model, table, assigned)
+    verdict, agreement = _judge(model, table, n_resamples, notes)
+    source = os.fspath(source or getattr(table, "attrs", {}).get("source") or "")
+    confidence = assigned.get("confidence", pd.Series(dtype=float))
+    page = _render(
+        title=title or _title(description.clusters, source),
+        source=source,
+        answers=five_answers(model, description, verdict, bool(drifts and model.summaries_)),
         notes=list(dict.fromkeys(notes)),
-        figures=_figures(model, table, description),
-        columns=treatment.to_dict("records"),
-        clusters=[
-            {
-                **summary,
-                "number": k,
-                "colour": colour,
-                "traits": description.traits.query(f"cluster == {k}").to_dict("records"),
-                "rules": description.rules.query(f"cluster == {k}").to_dict("records"),
-                "typical": _typical(description, treatment, k).to_dict("split"),
-            }
-            for k, (summary, colour) in enumerate(
-                zip(clusters.to_dict("records"), palette(len(clusters)), strict=True)
-            )
-        ],
+        clusters=_cards(model, description, verdict, agreement),
+        weighted=description.weighted,
+        n_doubtful=(confidence < LEAST_CONFIDENCE).sum(),
+        n_resamples=n_resamples if agreement else 0,
+        **_sections(model, table, description),
     )
     with atomic_path(path) as draft:
         draft.write_text(page, encoding="utf-8", errors="replace")

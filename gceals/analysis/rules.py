@@ -10,46 +10,83 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
-
-from .traits import Column
+from gceals.analysis.wording import Column, listed
 
 # %% ../../nbs/analysis/rules.ipynb #f8e32814
-def merit(hits: np.ndarray, covered: np.ndarray, n_wanted: int) -> np.ndarray:
-    """Return Eq. 1."""
-    return 1.5 * hits / (covered + 0.5 * n_wanted)
+RECALL_WEIGHT = 0.5  # against 1 for precision
 
-# %% ../../nbs/analysis/rules.ipynb #6f9e841e
+
+def merit(hits: np.ndarray, covered: np.ndarray, n_wanted: float) -> np.ndarray:
+    """Return Eq. 1."""
+    return (1 + RECALL_WEIGHT) * hits / (covered + RECALL_WEIGHT * n_wanted)
+
+# %% ../../nbs/analysis/rules.ipynb #27401fe0
 @dataclass(frozen=True)
-class Condition:
-    """`column` is below, at least, equal to or other than `value`; or it is missing."""
+class Range:
+    """A number is at least `low` and below `high`."""
 
     column: Column
-    test: str
-    value: float = np.nan
+    low: float = -np.inf
+    high: float = np.inf
 
     def holds(self) -> np.ndarray:
         """Tell which rows meet the condition."""
-        x = self.column.values
-        if self.test == "missing":
-            return np.isnan(x)
-        compare = {"<": np.less, ">=": np.greater_equal, "==": np.equal, "!=": np.not_equal}
-        return compare[self.test](x, self.value) & ~np.isnan(x)
+        return (self.column.values >= self.low) & (self.column.values < self.high)
 
     def __str__(self) -> str:
-        if self.test == "missing":
-            return f"{self.column.name} is missing"
-        words = {"<": "is below", ">=": "is at least", "==": "is", "!=": "is not"}
-        words |= {"<": "is before", ">=": "is on or after"} if self.column.is_date else {}
-        return f"{self.column.name} {words[self.test]} {self.column.show(self.value)}"
+        column, ends = self.column, []
+        if column.words:
+            return _one_of(column, [rank for rank in column.words if self.low <= rank < self.high])
+        start, stop = ("on or after", "before") if column.is_date else ("at least", "below")
+        if self.low > -np.inf:
+            ends.append(f"{start} {column.show(self.low)}")
+        if self.high < np.inf:
+            ends.append(f"{stop} {column.show(self.high)}")
+        return f"{column.name} is {' and '.join(ends)}"
 
-# %% ../../nbs/analysis/rules.ipynb #ef404dfd
-def _sentence(rule: list[Condition]) -> str:
-    """Join conditions, naming each column once: "age is at least 30 and below 40"."""
-    parts = []
-    for name in dict.fromkeys(condition.column.name for condition in rule):
-        own = sorted((c for c in rule if c.column.name == name), key=lambda c: c.test != ">=")
-        parts += [str(own[0]), *(str(c).removeprefix(f"{name} is ") for c in own[1:])]
-    return " and ".join(parts)
+# %% ../../nbs/analysis/rules.ipynb #e0822c8b
+MAX_LISTED = 4  # levels that one condition may name
+
+
+def _one_of(column: Column, values: list[float]) -> str:
+    names = [f"“{name}”" if " " in name else name for name in map(column.show, values)]
+    return f"{column.name} is {listed(names, last='or')}"
+
+
+@dataclass(frozen=True)
+class Among:
+    """A category has one of these levels."""
+
+    column: Column
+    codes: tuple[float, ...]
+
+    def holds(self) -> np.ndarray:
+        """Tell which rows meet the condition."""
+        return np.isin(self.column.values, self.codes)
+
+    def __str__(self) -> str:
+        if len(self.codes) <= MAX_LISTED:
+            return _one_of(self.column, list(self.codes))
+        others = np.setdiff1d(np.arange(len(self.column.levels or ())), self.codes)
+        names = [f"“{self.column.show(code)}”" for code in others]
+        return f"{self.column.name} is any value except {listed(names, last='or')}"
+
+
+@dataclass(frozen=True)
+class Empty:
+    """A cell is missing."""
+
+    column: Column
+
+    def holds(self) -> np.ndarray:
+        """Tell which rows meet the condition."""
+        return np.isnan(self.column.values)
+
+    def __str__(self) -> str:
+        return f"{self.column.name} is missing"
+
+
+Condition = Range | Among | Empty
 
 # %% ../../nbs/analysis/rules.ipynb #e687314f
 def roundest(low: float, high: float) -> float:
@@ -59,56 +96,104 @@ def roundest(low: float, high: float) -> float:
         step /= 10
     return float(np.clip(np.round((low + high) / 2 / step), low // step + 1, high // step) * step)
 
-# %% ../../nbs/analysis/rules.ipynb #3234793e
-def _candidates(column: Column, covered: np.ndarray, wanted: np.ndarray) -> Iterator[Condition]:
-    """Yield the best condition of each kind that `column` offers on the `covered` rows."""
-    known = covered & ~np.isnan(column.values)
-    if known.sum() < covered.sum():
-        yield Condition(column, "missing")
-    scale = 10.0 ** max(column.decimals, 0)
-    steps = np.floor(np.round(column.values[known] * scale, 6))
-    steps, which, rows = np.unique(steps, return_inverse=True, return_counts=True)
+# %% ../../nbs/analysis/rules.ipynb #041ef54a
+@dataclass(frozen=True)
+class Task:
+    """The weight of each row still in play, and the part of it that is in the cluster."""
+
+    rows: np.ndarray
+    wanted: np.ndarray
+
+    def score(self, covered: np.ndarray) -> float:
+        """Return Eq. 1 for a rule that covers these rows."""
+        return float(merit(self.wanted @ covered, self.rows @ covered, self.wanted.sum()))
+
+    def tally(self, values: np.ndarray, covered: np.ndarray) -> tuple[np.ndarray, ...]:
+        """Return the distinct covered values, and the wanted and whole weight of each."""
+        known = covered & ~np.isnan(values)
+        distinct, which = np.unique(values[known], return_inverse=True)
+        return distinct, *(np.bincount(which, w[known]) for w in (self.wanted, self.rows))
+
+
+def _cuts(old: Range, covered: np.ndarray, task: Task) -> Iterator[Range]:
+    """Yield `old` with the best upper end, and with the best lower end."""
+    scale = 10.0**old.column.decimals
+    printed = np.floor(np.round(old.column.values * scale, 6))  # 0.29 * 100 is 28.999...
+    steps, hits, rows = task.tally(printed, covered)
     if len(steps) < 2:
         return
-    hits, tests = np.bincount(which, wanted[known]), ("==", "!=")
-    n_hits, n_rows = hits.sum(), rows.sum()
+    hits_below, rows_below, n_wanted = hits.cumsum()[:-1], rows.cumsum()[:-1], task.wanted.sum()
+    upper = merit(hits_below, rows_below, n_wanted).argmax()
+    lower = merit(hits.sum() - hits_below, rows.sum() - rows_below, n_wanted).argmax()
+    yield Range(old.column, old.low, roundest(*steps[upper : upper + 2]) / scale)
+    yield Range(old.column, roundest(*steps[lower : lower + 2]) / scale, old.high)
+
+# %% ../../nbs/analysis/rules.ipynb #73dcf46c
+def _sets(column: Column, covered: np.ndarray, task: Task) -> Iterator[Among]:
+    codes, hits, rows = task.tally(column.values, covered)
+    ranked = codes[np.argsort(-hits / rows, kind="stable")].tolist()
+    every = np.arange(len(column.levels or ()), dtype=float)
+    for n in range(1, min(len(ranked), MAX_LISTED + 1)):
+        yield Among(column, tuple(ranked[:n]))
+        if len(every) - n > MAX_LISTED:
+            yield Among(column, tuple(np.setdiff1d(every, ranked[-n:])))
+
+
+def _options(
+    column: Column, old: Condition | None, covered: np.ndarray, task: Task
+) -> Iterator[Condition]:
+    """Yield the conditions on `column` that might be added to a rule, or replace its `old` one."""
     if column.levels is None:
-        hits, rows, tests = hits.cumsum()[:-1], rows.cumsum()[:-1], ("<", ">=")
-    for test, counts in zip(tests, [(hits, rows), (n_hits - hits, n_rows - rows)], strict=True):
-        best = merit(*counts, wanted.sum()).argmax()
-        value = steps[best] if column.levels else roundest(steps[best], steps[best + 1]) / scale
-        yield Condition(column, test, value)
+        yield from _cuts(old if isinstance(old, Range) else Range(column), covered, task)
+    elif old is None:
+        yield from _sets(column, covered, task)
+    if old is None and np.isnan(column.values[covered]).any():
+        yield Empty(column)
 
-# %% ../../nbs/analysis/rules.ipynb #27cc0bbb
-def _grow(
-    columns: list[Column], wanted: np.ndarray, covered: np.ndarray
-) -> tuple[list[Condition], np.ndarray]:
-    """Return the conditions of one rule, and which of the `covered` rows meet them all."""
+# %% ../../nbs/analysis/rules.ipynb #4c15fdd8
+MAX_STEPS = 3
+LEAST_GAIN = 0.02
 
-    def score(rows: np.ndarray) -> float:
-        return float(merit((rows & wanted).sum(), rows.sum(), wanted.sum()))
 
-    rule: list[Condition] = []
-    while len(rule) < 3:
-        options = [option for column in columns for option in _candidates(column, covered, wanted)]
-        scores = [score(covered & option.holds()) for option in options]
-        if not options or (rule and max(scores) < score(covered) + 0.02):
+def _grow(columns: list[Column], task: Task) -> list[Condition]:
+    """Return the conditions of one rule."""
+    rule: dict[str, Condition] = {}
+    covered = task.rows > 0
+    for _ in range(MAX_STEPS):
+        options = [
+            option
+            for column in columns
+            for option in _options(column, rule.get(column.name), covered, task)
+        ]
+        scores = [task.score(covered & option.holds()) for option in options]
+        if not options or (rule and max(scores) < task.score(covered) + LEAST_GAIN):
             break
-        rule.append(options[int(np.argmax(scores))])
-        covered = covered & rule[-1].holds()
-    return rule, covered
+        best = options[int(np.argmax(scores))]
+        rule[best.column.name] = best
+        covered = covered & best.holds()
+    return list(rule.values())
 
-# %% ../../nbs/analysis/rules.ipynb #2cd73f69
-def find_rules(columns: list[Column], inside: np.ndarray) -> list[tuple[str, float, float]]:
+# %% ../../nbs/analysis/rules.ipynb #18f2bcf9
+MAX_RULES = 3
+LEAST_FOUND, LEAST_ROWS = 0.1, 2  # what a rule must add: a share of the cluster, and rows
+
+
+def find_rules(
+    columns: list[Column], inside: np.ndarray, weights: np.ndarray | None = None
+) -> list[tuple[str, float, float]]:
     """Return up to three rules for the rows `inside`, each with its precision and recall."""
+    weights = np.ones(len(inside)) if weights is None else weights
+    wanted = np.where(inside, weights, 0)
+    task, least = Task(weights, wanted), LEAST_FOUND * wanted.sum()
     rules: list[tuple[str, float, float]] = []
-    left, worthwhile = np.ones(len(inside), bool), max(0.1 * inside.sum(), 2)
-    while len(rules) < 3 and (inside & left).sum() >= worthwhile:
-        rule, newly = _grow(columns, inside & left, left)
-        enough = max(worthwhile, newly.sum() * (1 + inside[left].mean()) / 2)
-        if not rule or (inside & newly).sum() < enough:
-            break
+    while len(rules) < MAX_RULES and task.wanted.sum() >= least and (rule := _grow(columns, task)):
         covered = np.all([condition.holds() for condition in rule], axis=0)
-        rules.append((_sentence(rule), inside[covered].mean(), covered[inside].mean()))
-        left &= ~covered
+        blind_guess = task.wanted.sum() / task.rows.sum()
+        enough = max(least, task.rows @ covered * (1 + blind_guess) / 2)
+        if task.wanted @ covered < enough or np.count_nonzero(task.wanted[covered]) < LEAST_ROWS:
+            break
+        hits = wanted[covered].sum()
+        sentence = " and ".join(map(str, rule))
+        rules.append((sentence, hits / weights[covered].sum(), hits / wanted.sum()))
+        task = Task(np.where(covered, 0, task.rows), np.where(covered, 0, task.wanted))
     return rules

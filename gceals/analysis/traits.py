@@ -6,134 +6,156 @@
 __all__ = []
 
 # %% ../../nbs/analysis/traits.ipynb #2f340e1c
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from scipy import stats
 
+from gceals.analysis.wording import Column
+
 # %% ../../nbs/analysis/traits.ipynb #6956d2d1
-def effect(ranks: np.ndarray, inside: np.ndarray) -> float:
-    """Return Cliff's delta of the rows `inside` against the rest, from their average ranks."""
-    n, m = len(ranks), int(inside.sum())
-    return float((2 * ranks[inside].mean() - (n + 1)) / (n - m)) if 0 < m < n else 0.0
+DIGITS = 12  # sums are rounded to these, so that ties stay ties
+
+
+def ranks_of(values: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """Return the share of the weight that lies below each value, with half of the ties."""
+    _, position = np.unique(values, return_inverse=True)
+    tied = np.bincount(position, weights)
+    return (tied.cumsum() - tied / 2)[position] / weights.sum()
+
+
+def effect(ranks: np.ndarray, inside: np.ndarray, weights: np.ndarray) -> float:
+    """Return Eq. 2 for the rows `inside`, which must be neither none nor all."""
+    mean_rank = ranks[inside] @ weights[inside] / weights[inside].sum()
+    delta = (2 * mean_rank - 1) * weights.sum() / weights[~inside].sum()
+    return float(np.clip(delta, -1, 1).round(DIGITS))
 
 # %% ../../nbs/analysis/traits.ipynb #33053688
+RISK = 0.01  # that a description shows any column of noise
+LEAST_EFFECT = 0.2  # the cluster wins six contests in ten
+LEAST_SIDE = 3  # rows on each side of a perfect split
+PERFECT = 1 - 1e-9
+
+
+def effective_size(weights: np.ndarray) -> float:
+    """Return the number of equal rows that would give as exact a mean."""
+    return float(weights.sum() ** 2 / (weights @ weights))
+
+
 def clear_effect(n_inside: Any, n_outside: Any, n_comparisons: int) -> np.ndarray:
     """Return the smallest absolute effect that counts as a trait."""
     m, rest = np.maximum(n_inside, 1.0), np.maximum(n_outside, 1.0)
     spread = np.sqrt((m + rest + 1) / (3 * m * rest))
-    bar = np.maximum(0.2, stats.norm.isf(0.005 / n_comparisons) * spread)
-    return np.where(np.minimum(m, rest) >= 3, np.minimum(bar, 1 - 1e-9), bar)
+    bar = np.maximum(LEAST_EFFECT, stats.norm.isf(RISK / 2 / n_comparisons) * spread)
+    return np.where(np.minimum(m, rest) >= LEAST_SIDE, np.minimum(bar, PERFECT), bar)
 
-# %% ../../nbs/analysis/traits.ipynb #ef53051a
+# %% ../../nbs/analysis/traits.ipynb #8e6228e3
+MISSING = -1  # the level that stands for an empty cell
+
+
 @dataclass(frozen=True)
-class Column:
-    """A column as floats, NaN where missing, with what it takes to show them."""
+class Contrast:
+    """One cluster against the other rows, in a column's numbers or in one of its levels."""
 
-    name: Any
-    values: np.ndarray
-    levels: list[Any] | None = None
-    is_date: bool = False
-    decimals: int = 0
-
-    def show(self, value: float) -> str:
-        """Write a value as the table's owner would."""
-        if self.levels is not None:
-            return str(self.levels[int(value)])
-        if self.is_date:
-            moment = np.datetime64(round(value * 86_400), "s")
-            return np.datetime_as_string(moment, "s" if self.decimals else "D").replace("T", " ")
-        if self.decimals > 9 or abs(value) >= 1e15:
-            return f"{value:.12g}"
-        text = f"{value + 0.0:{',' if abs(value) >= 10_000 else ''}.{max(self.decimals, 0)}f}"
-        text = text.rstrip("0").rstrip(".") if "." in text else text
-        return "0" if text == "-0" else text
+    cluster: int
+    level: float  # NaN for numbers
+    kind: str
+    effect: float
+    shift: float  # Eq. 1 of the values, whichever contest gave `effect`
+    inside: float  # the median, or the share of the level
+    outside: float
+    n_inside: float  # the effective size
+    n_outside: float
+    low: float = np.nan  # the cluster's quartiles
+    high: float = np.nan
 
 
-def as_column(name: Any, cells: pd.Series) -> Column:
-    """Wrap a column of numbers, dates or levels."""
-    is_date = pd.api.types.is_datetime64_any_dtype(cells)
-    if is_date:
-        epoch = pd.Timestamp(0, unit="s", tz=cells.dt.tz)
-        values = (cells - epoch).dt.total_seconds().to_numpy() / 86_400
-    elif pd.api.types.is_float_dtype(cells):
-        values = cells.to_numpy(float, na_value=np.nan)
-    else:
-        codes, levels = pd.factorize(cells)
-        return Column(name, np.where(codes < 0, np.nan, codes), list(levels))
-    known = values[np.isfinite(values)]
-    spread = np.ptp(np.quantile(known, [0.1, 0.9])) or np.ptp(known) if len(known) else 0
-    decimals = 2 - int(np.floor(np.log10(max(spread or 100, 1e-100))))
-    if (is_date and spread > 30) or (known % 1 == 0).all():
-        decimals = min(decimals, 0)
-    return Column(name, values, None, is_date, max(decimals, 0) if is_date else decimals)
+def quantiles(values: np.ndarray, weights: np.ndarray, shares: list[float]) -> np.ndarray:
+    """Return the values below which these shares of the weight lie."""
+    if weights.min() == weights.max():
+        return np.quantile(values, shares)
+    return np.quantile(values, shares, weights=weights, method="inverted_cdf")
 
-# %% ../../nbs/analysis/traits.ipynb #5ff34e47
-def _number_contrasts(column: Column, members: list[np.ndarray]) -> list[dict[str, Any]]:
-    known = ~np.isnan(column.values)
-    values = column.values[known]
-    ranks = stats.rankdata(values)
-    centrality = stats.rankdata(-np.abs(ranks - (len(ranks) + 1) / 2))
-    rows = []
-    for cluster, inside in enumerate(member[known] for member in members):
-        if inside.all() or not inside.any():
-            continue
-        shift, middle = effect(ranks, inside), effect(centrality, inside)
-        if abs(middle) > abs(shift) + 0.2:
+
+def _sides(labels: np.ndarray) -> list[tuple[int, np.ndarray]]:
+    """Return each cluster with a mask of its rows, if there is another to compare it with."""
+    present = np.flatnonzero(np.bincount(labels))
+    return [(cluster, labels == cluster) for cluster in present] if len(present) > 1 else []
+
+# %% ../../nbs/analysis/traits.ipynb #4d97acaa
+def _number_contrasts(
+    values: np.ndarray, labels: np.ndarray, weights: np.ndarray
+) -> list[Contrast]:
+    ranks = ranks_of(values, weights)
+    centrality = ranks_of(-abs(ranks - 0.5).round(DIGITS), weights)
+    found = []
+    for cluster, inside in _sides(labels):
+        shift, middle = effect(ranks, inside, weights), effect(centrality, inside, weights)
+        if abs(middle) > abs(shift) + LEAST_EFFECT:
             strength, kind = middle, "mid-range" if middle > 0 else "extreme"
         else:
             strength, kind = shift, "high" if shift > 0 else "low"
-        low, median, high = np.quantile(values[inside], [0.25, 0.5, 0.75])
-        rows.append(
-            {"cluster": cluster, "level": None, "kind": kind, "effect": strength, "shift": shift}
-            | {"inside": median, "outside": np.median(values[~inside]), "low": low, "high": high}
-            | {"n_inside": inside.sum(), "n_outside": (~inside).sum()}
+        low, median, high = quantiles(values[inside], weights[inside], [0.25, 0.5, 0.75])
+        [other] = quantiles(values[~inside], weights[~inside], [0.5])
+        sizes = effective_size(weights[inside]), effective_size(weights[~inside])
+        found.append(
+            Contrast(cluster, np.nan, kind, strength, shift, median, other, *sizes, low, high)
         )
-    return rows
+    return found
+
+# %% ../../nbs/analysis/traits.ipynb #5aff1352
+def level_shares(codes: np.ndarray, weights: np.ndarray, n_levels: int) -> np.ndarray:
+    """Return each level's share of the weight."""
+    return np.bincount(codes, weights, n_levels) / weights.sum()
 
 
-def _level_contrasts(column: Column, members: list[np.ndarray]) -> list[dict[str, Any]]:
-    """Compare the shares of each level. The level -1 stands for a missing cell."""
-    filled = column.values if column.levels is not None else 0 * column.values
-    codes = np.nan_to_num(filled, nan=-1).astype(int) + 1
-    totals = np.bincount(codes)
-    levels = np.flatnonzero(totals if column.levels is not None else totals[:1])
-    rows = []
-    for cluster, inside in enumerate(members):
-        if inside.all() or not inside.any():
-            continue
-        counts, m = np.bincount(codes[inside], minlength=len(totals)), inside.sum()
-        here, elsewhere = counts / m, (totals - counts) / (len(codes) - m)
-        shift = here - elsewhere
-        rows += [
-            {
-                "cluster": cluster,
-                "level": level - 1,
-                "kind": "common" if shift[level] > 0 else "rare",
-            }
-            | {"effect": shift[level], "shift": shift[level]}
-            | {"inside": here[level], "outside": elsewhere[level]}
-            | {"n_inside": m, "n_outside": len(codes) - m}
-            for level in levels
-        ]
-    return rows
+def _level_contrasts(
+    codes: np.ndarray, labels: np.ndarray, weights: np.ndarray, levels: dict[int, int]
+) -> list[Contrast]:
+    """Compare the share of each code in `levels`, which says what level the code stands for."""
+    found, n_levels = [], max(levels) + 1
+    for cluster, inside in _sides(labels):
+        here = level_shares(codes[inside], weights[inside], n_levels)
+        elsewhere = level_shares(codes[~inside], weights[~inside], n_levels)
+        sizes = effective_size(weights[inside]), effective_size(weights[~inside])
+        for code, level in levels.items():
+            shift = round(here[code] - elsewhere[code], DIGITS)
+            kind = "common" if shift > 0 else "rare"
+            found.append(
+                Contrast(cluster, level, kind, shift, shift, here[code], elsewhere[code], *sizes)
+            )
+    return found
 
-# %% ../../nbs/analysis/traits.ipynb #99839b12
-def contrasts(columns: list[Column], labels: np.ndarray, n_clusters: int) -> pd.DataFrame:
-    """Compare each cluster with the rest, on each numeric column and each level.
+# %% ../../nbs/analysis/traits.ipynb #0bee5aa9
+def _column_contrasts(column: Column, labels: np.ndarray, weights: np.ndarray) -> list[Contrast]:
+    empty, found = np.isnan(column.values), []
+    if empty.all():
+        return []
+    values, *filled = column.values[~empty], labels[~empty], weights[~empty]
+    if column.levels is None:
+        found += _number_contrasts(values, *filled)
+    else:
+        codes = values.astype(int)
+        found += _level_contrasts(codes, *filled, {code: code for code in np.unique(codes)})
+    if empty.any():
+        found += _level_contrasts(empty.astype(int), labels, weights, {1: MISSING})
+    return found
 
-    `column` is a position in `columns`. `inside` and `outside` are medians, or shares for a level.
-    `shift` is Cliff's delta of the values, whichever contest gave `effect`.
-    """
-    members = [labels == cluster for cluster in range(n_clusters)]
-    rows = []
-    for position, column in enumerate(columns):
-        numbers = _number_contrasts(column, members) if column.levels is None else []
-        rows += [row | {"column": position} for row in numbers + _level_contrasts(column, members)]
-    names = "cluster column level kind effect shift inside outside low high n_inside n_outside"
-    table = pd.DataFrame(rows, columns=names.split()).astype({"level": float, "effect": float})
-    n_comparisons = max(len(table) + table["level"].isna().sum(), 1)
+
+def contrasts(
+    columns: list[Column], labels: np.ndarray, weights: np.ndarray | None = None
+) -> pd.DataFrame:
+    """Return each `Contrast` as a row, with its `column`'s position and whether it is `clear`."""
+    weights = np.ones(len(labels)) if weights is None else weights
+    rows = [
+        vars(contrast) | {"column": position}
+        for position, column in enumerate(columns)
+        for contrast in _column_contrasts(column, labels, weights)
+    ]
+    names = ["column", *(field.name for field in fields(Contrast))]
+    table = pd.DataFrame(rows, columns=names).astype({"level": float, "effect": float})
+    n_comparisons = max(len(table) + table["level"].isna().sum(), 1)  # a number has two contests
     m, rest = table[["n_inside", "n_outside"]].to_numpy(float).T
     return table.assign(clear=table["effect"].abs() >= clear_effect(m, rest, n_comparisons))

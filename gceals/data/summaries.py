@@ -11,10 +11,12 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy.special import xlogy
 from scipy.stats import hypergeom
 
-from .columns import as_frame, quoted
-from .encoding import TableEncoder
+from gceals.data.columns import Role, as_frame, quoted
+from gceals.data.encoded import Encoded
+from gceals.data.encoding import TableEncoder
 
 # %% ../../nbs/data/summaries.ipynb #df0d6227
 MAX_EXAMPLES = 5  # unseen levels to name in a message
@@ -160,6 +162,18 @@ def _level_changes(old: Summary, new: Summary) -> list[Change]:
         changes.append(Change("distribution", chance, f"{quoted([old.marks[j]])} {words}"))
     return changes
 
+# %% ../../nbs/data/summaries.ipynb #d6a7aacd
+def _renamings(old: Summary, new: Summary) -> list[Change]:
+    gone = np.where(new.counts == 0, old.counts, 0)[:-1]
+    if not (gone.any() and new.counts[-1] > old.n_rare * new.n_filled / old.n_filled):
+        return []
+    n, m = old.n_filled, new.n_filled
+    vanished = min(1, len(gone) * chance_of_shares(gone.max(), n, 0, m))
+    product = vanished * min(1, chance_of_shares(old.n_rare, n, new.counts[-1], m))
+    level = quoted([old.marks[gone.argmax()]])
+    words = f"{level} is gone and {quoted(new.unseen)} is new, so a level may have been renamed"
+    return [Change("unseen levels", product - xlogy(product, product), words)]
+
 # %% ../../nbs/data/summaries.ipynb #62e8ba7f
 def shift(old: Summary, new: Summary) -> float:
     """Return the widest gap between two cumulative curves, or between two shares of a level."""
@@ -185,7 +199,8 @@ SCALE_RATIO = 1.5  # a mile is 1.6 kilometres
 
 
 def _figure(value: float) -> str:
-    return f"{value:,.0f}" if 1000 <= abs(value) < 1e15 else f"{value:.4g}"
+    """Write four digits, or all the digits of a larger number that still has exact ones."""
+    return f"{value:,.0f}" if 1000 <= abs(value) < 2**53 else f"{value:.4g}"
 
 
 def _shift_changes(old: Summary, new: Summary) -> list[Change]:
@@ -218,7 +233,7 @@ def _range_changes(old: Summary, new: Summary) -> list[Change]:
 # %% ../../nbs/data/summaries.ipynb #d6f8c6d2
 FALSE_ALARMS = 0.02
 TESTS_PER_COLUMN = 5
-MIN_ROWS = 10  # fewer rows are single cases, which `novel` judges one by one
+MIN_ROWS = 5  # fewer rows are single cases, which `novel` judges one by one
 
 
 def alarms(old: Summary, new: Summary, n_columns: int) -> list[Change]:
@@ -228,7 +243,7 @@ def alarms(old: Summary, new: Summary, n_columns: int) -> list[Change]:
     changes = _gap_changes(old, new)
     if old.n_filled and new.n_filled:
         if old.kind == "level":
-            changes += _level_changes(old, new)
+            changes += _renamings(old, new) + _level_changes(old, new)
         elif old.kind == "date":
             changes += _range_changes(old, new)
         else:
@@ -290,3 +305,18 @@ def drift_messages(encoder: TableEncoder, fitted: dict[str, Summary] | None, X: 
     watch = Watch(encoder, fitted)
     watch.add(_sample(X))
     return watch.messages()
+
+# %% ../../nbs/data/summaries.ipynb #b8129fd2
+def filled_cells(encoder: TableEncoder, data: Encoded) -> np.ndarray:
+    """Tell which cells hold a value that the model can use, in shape (n_rows, n_columns)."""
+    lists = {column.name for column in encoder.columns_ if column.role is Role.OPTIONS}
+    sources = encoder.sources()
+    counted = np.array([sources[name] not in lists for name in encoder.coding_], bool)
+    empty_codes = np.array([levels.missing_code for levels in encoder.coding_.values()], np.int32)
+    return np.hstack([~data.missing, (data.codes != empty_codes)[:, counted]])
+
+
+def least_filled(filled: np.ndarray) -> int:
+    """Return how many cells a row must fill not to be novel, given the fitted `filled_cells`."""
+    counts, half = filled.sum(axis=1), (filled.shape[1] + 1) // 2
+    return int(counts[counts > 0].min(initial=half))

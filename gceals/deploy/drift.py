@@ -10,10 +10,10 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from ..data.summaries import NO_SUMMARIES, Change, Summary, Watch, shift
 
 from ..analysis.profiles import require_fitted
 from ..data.columns import as_frame, match_names
+from ..data.summaries import NO_SUMMARIES, Change, Summary, Watch, shift
 from ..models.base import TableClusterer
 
 # %% ../../nbs/deploy/drift.ipynb #b08efa0d
@@ -38,18 +38,18 @@ def _row(old: Summary, new: Summary, changes: list[Change]) -> dict[str, Any]:
 
 # %% ../../nbs/deploy/drift.ipynb #5c3a7b45
 def _absent(model: TableClusterer, table: Any) -> list[str]:
-    """Return the fitted columns that a table with names lacks."""
+    """Return the used columns that a table with names lacks."""
     if not (hasattr(table, "columns") and hasattr(model, "feature_names_in_")):
         return []
     found = match_names(model.feature_names_in_, as_frame(table).columns)
-    return [name for name in model.feature_names_in_ if name not in found]
+    return [c.name for c in model.encoder_.columns_ if c.role.is_used and c.name not in found]
 
 # %% ../../nbs/deploy/drift.ipynb #6778831e
 def drift(model: TableClusterer, table: Any) -> pd.DataFrame:
     """Compare new rows with the fitted table, in each column that the model uses.
 
     A change raises an alarm if it is both large and beyond chance. Later dates raise none, and nor
-    does a table of under ten rows. Rows are counted without weights.
+    does a table of under five rows. Rows are counted without weights.
 
     Parameters
     ----------
@@ -61,11 +61,12 @@ def drift(model: TableClusterer, table: Any) -> pd.DataFrame:
     Returns
     -------
     DataFrame
-        Indexed by column. `alarm` is a boolean. `change` is "absent", "gaps", "scale",
-        "distribution", "range", "unseen levels" or empty, and `detail` says it in words. `gaps_fit`
-        and `gaps_new` are the shares of empty cells, and `mean_fit` and `mean_new` the averages.
-        `shift` is the largest difference in the share of a level, or of the values below some
-        number. `unseen` is the share of values whose level is new.
+        Indexed by column, with one row for each option of a list. `alarm` is a boolean. `change`
+        is "absent", "gaps", "scale", "distribution", "range", "unseen levels" or empty, and
+        `detail` says it in words. `gaps_fit` and `gaps_new` are the shares of empty cells, and
+        `mean_fit` and `mean_new` the averages. `shift` is the largest difference in the share of a
+        level, or of the values below some number.
+        `unseen` is the share of values whose level is new.
 
     Raises
     ------
@@ -73,7 +74,7 @@ def drift(model: TableClusterer, table: Any) -> pd.DataFrame:
         If the table has no rows, or the model came from a file of format 1, which has no summaries.
     """
     require_fitted(model)
-    fitted = getattr(model, "summaries_", None)
+    fitted = model.summaries_
     if fitted is None:
         raise ValueError(NO_SUMMARIES)
     if not len(as_frame(table)):
@@ -83,6 +84,9 @@ def drift(model: TableClusterer, table: Any) -> pd.DataFrame:
         frame = as_frame(table)
         table = frame.reindex(columns=[*frame.columns, *absent])
     watch.add(table)
-    found = watch.alarms() | {name: [Change("absent", 0, "the table lacks it")] for name in absent}
+    found = watch.alarms()
+    for name, source in model.encoder_.sources().items():
+        if source in absent:
+            found[name] = [Change("absent", 0, "the table lacks it")]
     rows = [_row(old, watch.seen[name], found.get(name, [])) for name, old in fitted.items()]
     return pd.DataFrame(rows, index=pd.Index(list(fitted), name="column"))

@@ -33,6 +33,7 @@ RECORDS = {
     "column": ("data.columns:Column",),
     "cell_format": ("data.formats:CellFormat",),
     "levels": ("data.encoded:Levels",),
+    "summary": ("data.summaries:Summary",),
     "scale": ("data.scaling:Scale",),
     "extent": ("models.novelty:Extent",),
     "prototypes": ("baselines.prototypes:Clusters",),

@@ -23,6 +23,7 @@ _BENCHMARKS = {
     "quality": "benchmarks.quality",
     "speed": "benchmarks.speed",
     "sweep": "benchmarks.sweep",
+    "drift": "benchmarks.drift",
     "lpp": "benchmarks.lpp",
     "kmfm": "benchmarks.kmfm",
     "clustpy": "benchmarks.clustpy",

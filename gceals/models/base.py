@@ -28,6 +28,7 @@ from sklearn.utils.validation import check_is_fitted
 from ..data.columns import ClusteringWarning
 from ..data.encoded import Encoded, by_chunk
 from ..data.encoding import TableEncoder, table_tags
+from ..data.summaries import Summary, drift_messages, filled_cells, least_filled, summarise
 from .novelty import Extent, fit_extent
 from .rows import all_names, draw_sample, order_by_size, renamed
 
@@ -79,6 +80,8 @@ class Labeller:
     encoder_: TableEncoder
     extent_: Extent
     order_: np.ndarray
+    summaries_: dict[str, Summary] | None
+    least_filled_: int
     n_clusters_: int
     names_: Mapping[int, str] = MappingProxyType({})
 
@@ -92,23 +95,28 @@ class Labeller:
         A Dask DataFrame gives a lazy Dask Series, and anything else an array.
         """
         if _is_partitioned(X):
-            return self.assign(X)["cluster"]
+            return self.assign(X, check_drift=False)["cluster"]
         return by_chunk(lambda chunk: self._best(self._public_scores(chunk)), self._encode(X))
 
     def novel(self, X: Any) -> np.ndarray:
-        """Flag the rows that are unlike anything fitted: far out, or with an unseen level."""
-        return self.assign(X)["novel"].to_numpy()
+        """Flag the rows unlike anything fitted: far out, mostly empty, or with an unseen level."""
+        return self.assign(X, check_drift=False)["novel"].to_numpy()
 
-    def assign(self, X: Any) -> Any:
+    def assign(self, X: Any, *, check_drift: bool = True) -> Any:
         """Return `cluster`, `confidence` (if the method has one) and `novel`, indexed like `X`.
 
-        After `rename` there is a `name` too. It gives no warnings; `encoder_.check(X)` lists unseen
-        levels and unreadable cells. A Dask DataFrame is labelled lazily, partition by partition.
+        After `rename` there is a `name` too. With `check_drift` it warns if the rows have drifted
+        from the fitted ones, as `gceals.drift` would find. A Dask DataFrame is labelled and checked
+        lazily, partition by partition.
         """
         check_is_fitted(self)
         if _is_partitioned(X):
-            return _assign_partitions(self, X)
+            return _assign_partitions(self, X, check_drift)
         data, strange, _ = self.encoder_.read(X, type(self).__name__)
+        strange |= filled_cells(self.encoder_, data).sum(axis=1) < self.least_filled_
+        if check_drift:
+            for message in drift_messages(self.encoder_, self.summaries_, X):
+                warnings.warn(message, ClusteringWarning, stacklevel=2)
 
         def judge(chunk: Encoded) -> np.ndarray:
             scores = self._public_scores(chunk)
@@ -165,16 +173,16 @@ class Labeller:
         return numbers[public_scores[:, numbers].argmax(axis=1)]
 
 # %% ../../nbs/models/base.ipynb #ed5d502d
-def _assign_partitions(model: Labeller, frame: Any) -> Any:
+def _assign_partitions(model: Labeller, frame: Any, check_drift: bool) -> Any:
     from dask import delayed
 
     meta = model.assign(frame._meta)  # no rows, but a missing column is reported now
     shared = delayed(model, traverse=False)
-    return frame.map_partitions(_assign_partition, shared, meta=meta)
+    return frame.map_partitions(_assign_partition, shared, check_drift, meta=meta)
 
 
-def _assign_partition(partition: pd.DataFrame, model: Labeller) -> pd.DataFrame:
-    return model.assign(partition)
+def _assign_partition(partition: pd.DataFrame, model: Labeller, check_drift: bool) -> pd.DataFrame:
+    return model.assign(partition, check_drift=check_drift)
 
 # %% ../../nbs/models/base.ipynb #337b3262
 @estimator
@@ -208,6 +216,10 @@ class TableClusterer(Labeller, ClusterMixin, BaseEstimator):
         Each fitted row's weight, with a mean of 1.
     encoder_ : TableEncoder
         The fitted cleaning. `encoder_.summary()` says how each column was treated.
+    summaries_ : dict or None
+        The counts that `gceals.drift` compares new rows with. None in a file of format 1.
+    least_filled_ : int
+        A row with fewer filled cells is novel.
     order_ : ndarray of shape (n_clusters_,)
         For each cluster, its position in the method's own fitted arrays.
     n_fit_rows_ : int
@@ -253,7 +265,7 @@ class TableClusterer(Labeller, ClusterMixin, BaseEstimator):
             return self.encoder_.weights(X)
         if weights is None or len(X) != len(weights):
             return None
-        return weights if np.array_equal(self.assign(X)["cluster"], self.labels_) else None
+        return weights if np.array_equal(self.predict(X), self.labels_) else None
 
     def _fit_table(self, X: Any, sample_weight: Any = None) -> Self:
         for name in [name for name in vars(self) if name.endswith("_")]:
@@ -296,6 +308,8 @@ class TableClusterer(Labeller, ClusterMixin, BaseEstimator):
         )
         data = self.encoder_.fit_encode(X, sample_weight)
         self.sample_weight_ = data.weights
+        self.summaries_ = summarise(self.encoder_, X)
+        self.least_filled_ = least_filled(filled_cells(self.encoder_, data))
         self.warnings_ = list(self.encoder_.warnings_)
         self.n_features_in_ = self.encoder_.n_features_in_
         if hasattr(self.encoder_, "feature_names_in_"):

@@ -1,0 +1,140 @@
+"""A broken export raises the alarm on the broken column, and a sound one raises none."""
+
+import warnings
+from pathlib import Path
+
+import dask.dataframe as dd
+import numpy as np
+import pandas as pd
+import pytest
+from estimators import make, planted
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+import gceals
+from gceals.data.columns import ClusteringWarning
+from gceals.data.summaries import Watch, count_cells
+
+pytestmark = pytest.mark.filterwarnings("error")
+
+
+def customers(n, seed):
+    table, _ = planted(sizes=(n // 2, n // 4, n // 4), seed=seed)
+    rng = np.random.default_rng(seed)
+    return table.assign(
+        spend=rng.lognormal(4, 1, len(table)),
+        refund=np.where(rng.random(len(table)) < 0.9, 0, rng.uniform(10, 50, len(table))),
+        town=rng.choice(["Leeds", "York", "Hull"], len(table), p=[0.6, 0.37, 0.03]),
+        joined=pd.Timestamp("2024-01-01")
+        + pd.to_timedelta(rng.integers(365, size=len(table)), "D"),
+    )
+
+
+OLD, NEW = customers(1000, 0), customers(1000, 1)
+BREAKS = [
+    ("spend", "scale", NEW["spend"] * 100),
+    ("spend", "scale", NEW["spend"] / 2.2),
+    ("refund", "scale", NEW["refund"] * 100),
+    ("spend", "gaps", np.nan),
+    ("town", "gaps", None),
+    ("joined", "gaps", ""),
+    ("town", "unseen levels", NEW["town"].replace("York", "City of York")),
+    ("town", "unseen levels", NEW["town"].replace("Hull", "Kingston")),
+    ("town", "distribution", NEW["town"].replace({"York": "Leeds", "Leeds": "York"})),
+    ("x0", "range", NEW["x0"].mask(NEW.index % 25 == 0, 999)),
+    ("joined", "range", NEW["joined"] - pd.Timedelta(days=36_500)),
+]
+
+
+@pytest.fixture(scope="module")
+def model():
+    return make("WKM", 3).fit(OLD)
+
+
+def alarmed(model, table):
+    found = gceals.drift(model, table)
+    assert found["alarm"].dtype == bool and list(found.index) == list(OLD)
+    return found.loc[found["alarm"], "change"].to_dict()
+
+
+@pytest.mark.parametrize(("column", "change", "cells"), BREAKS)
+def test_the_broken_column_alone_is_named(model, column, change, cells):
+    broken = NEW.assign(**{column: cells})
+    assert alarmed(model, broken) == {column: change}
+    with pytest.warns(ClusteringWarning, match=f"drifted.*'{column}'"):
+        labels = model.assign(broken)
+    pd.testing.assert_frame_equal(model.assign(broken, check_drift=False), labels)
+
+
+@pytest.mark.parametrize("n_rows", [4, 8, 40, 400, 30_000])
+def test_fresh_rows_and_later_dates_pass(model, n_rows):
+    fresh = customers(n_rows, n_rows)
+    fresh["joined"] += pd.Timedelta(days=400)
+    assert alarmed(model, fresh) == {}
+    assert len(model.assign(fresh)) == n_rows
+
+
+def test_a_handful_of_rows_shows_a_blanked_column(model):
+    assert alarmed(model, NEW.head(5).assign(spend=np.nan)) == {"spend": "gaps"}
+
+
+def test_an_absent_column_is_a_finding(model):
+    assert alarmed(model, NEW.drop(columns="town")) == {"town": "absent"}
+    with pytest.raises(ValueError, match="no rows"):
+        gceals.drift(model, NEW.head(0))
+
+
+def test_a_stream_is_judged_as_a_whole(model):
+    watch, by_spend = Watch(model.encoder_, model.summaries_), NEW.sort_values("spend")
+    watch.add(by_spend[:300])
+    assert "spend" in watch.alarms()
+    watch.add(by_spend[300:])
+    assert watch.messages() == []
+
+
+def test_dask_partitions_warn(model):
+    lazy = model.assign(dd.from_pandas(NEW.assign(spend=np.nan), npartitions=2))
+    with pytest.warns(ClusteringWarning, match="'spend'"):
+        lazy.compute(scheduler="synchronous")
+
+
+def test_the_model_file_holds_the_summaries(model, tmp_path):
+    gceals.save(model, tmp_path / "model.gceals")
+    broken = NEW.assign(spend=np.nan)
+    loaded = gceals.load(tmp_path / "model.gceals")
+    pd.testing.assert_frame_equal(gceals.drift(loaded, broken), gceals.drift(model, broken))
+    assert loaded.least_filled_ == model.least_filled_
+
+
+def test_a_version_1_model_says_that_it_has_no_summaries():
+    old = gceals.load(next((Path(__file__).parent / "model_files_v1").glob("*.gceals")))
+    rows = pd.DataFrame(np.nan, range(9), [column.name for column in old.encoder_.columns_])
+    with pytest.raises(ValueError, match="without summaries"):
+        gceals.drift(old, rows)
+    with pytest.warns(ClusteringWarning, match="without summaries"):
+        assert old.assign(rows)["novel"].all()
+
+
+def test_a_row_is_novel_if_emptier_than_any_fitted_row(model):
+    rows = OLD.iloc[[0, 0, 0]].reset_index(drop=True).astype(object)
+    rows.iloc[0, :], rows.iloc[1, 2:], rows.iloc[2, :2] = None, None, None
+    assert model.novel(rows).tolist() == [True, True, False]
+
+    with warnings.catch_warnings(action="ignore", category=ClusteringWarning):
+        used_to_gaps = make("WKM", 3).fit(pd.concat([OLD.astype(object), rows]))
+    assert used_to_gaps.novel(rows).tolist() == [True, False, False]
+
+
+numbers = st.lists(st.integers(-5, 5).map(float) | st.just(np.nan), max_size=20)
+
+
+@settings(max_examples=50, deadline=None, derandomize=True)
+@given(numbers, numbers, st.sets(st.integers(-5, 5), min_size=1))
+def test_counts_add_over_chunks(first, second, edges):
+    head, tail, whole = (
+        count_cells("number", sorted(edges), pd.Series(cells, dtype=float))
+        for cells in (first, second, first + second)
+    )
+    both = head + tail
+    assert (both.counts.tolist(), both.total) == (whole.counts.tolist(), whole.total)
+    assert both.n_rows == len(first + second)
