@@ -36,15 +36,16 @@ sphinx:
     nbdev_pages: .
     api_pages: .
   config:
-    autodoc_member_order: bysource
     autodoc_typehints: none
     default_role: code
     html_static_path: [book/static]
     html_css_files: [book.css]
     html_theme_options:
       navbar_persistent: []
+      use_source_button: true
     napoleon_google_docstring: false
     napoleon_use_ivar: true
+    toc_object_entries: false
     nb_code_prompt_hide: Code
     nb_code_prompt_show: Code
     nb_render_markdown_format: myst

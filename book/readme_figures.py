@@ -1,0 +1,82 @@
+"""The README's measured figures, computed from `book/results`.
+
+Usage: python book/readme_figures.py   (writes the current figures into README.md)
+
+Each passage below stands word for word in the README. To reword one, or to add a figure, change
+both. A test fails when a passage differs, or when the README has a measurement outside them.
+"""
+
+import re
+from pathlib import Path
+
+import pandas as pd
+
+README = Path(__file__).resolve().parents[1] / "README.md"
+RESULTS = Path(__file__).parent / "results"
+NUMBER = r"\d+(?:[.,]\d+)*"
+CLEAR_GAP = 0.05  # in ARI: a win or a loss, as in the quality chapter
+
+
+def _quality() -> list[str]:
+    rows = pd.read_csv(RESULTS / "benchmark_quality.csv")
+    ari = rows.pivot_table("ari", ["group", "dataset"], "method")
+    seconds = rows.groupby("method")["seconds"].mean()
+    gap = ari["GCEALS"] - ari["k-means"]
+    wins, losses = (gap > CLEAR_GAP).sum(), (gap < -CLEAR_GAP).sum()
+
+    def means(method: str) -> str:
+        return f"{ari[method].mean():.3f} | {ari.loc['paper', method].mean():.3f}"
+
+    return [
+        f"on {len(ari)} labelled public tables",
+        f"its settings were tuned on {len(ari.loc['suite'])}.",
+        f"| All {len(ari)} | The other {len(ari.loc['paper'])} |",
+        f"told the number of clusters | **{means('GCEALS').replace(' | ', '** | **')}** |",
+        f"choosing the number itself | {means('GCEALS, auto K')} |",
+        f"five peers, told the number | {means('spectral')} |",
+        f"| k-means, told the number | {means('k-means')} |",
+        f"more than {CLEAR_GAP} above k-means on {wins} tables",
+        f"more than {CLEAR_GAP} below on {losses}.",
+        f"{seconds['GCEALS'] / seconds['k-means']:.0f} times as long as k-means",
+    ]
+
+
+def _speed() -> list[str]:
+    runs = pd.read_csv(RESULTS / "benchmark_speed.csv")
+    deep = pd.read_csv(RESULTS / "benchmark_clustpy_speed.csv").groupby("method")["cpu_seconds"]
+    mixed = runs.query("race == 'mixed'").groupby("method")["seconds"].mean()
+    long = runs.query("race == 'long' and rows == 1_000_000").groupby("method")
+    seconds, peak = long["seconds"].mean(), long["peak_gb"].mean()
+    return [
+        f"IDEC | {deep.mean()['IDEC']:.0f} s | {deep.mean()['GCEALS']:.1f} s |",
+        f"one start | {mixed['k-prototypes']:.0f} s | {mixed['GCEALS']:.1f} s |",
+        f"ten starts | {seconds['scikit-learn']:.0f} s | {seconds['GCEALS']:.1f} s",
+        f"s, in {peak['GCEALS']:.2f} GB |",
+    ]
+
+
+def passages() -> list[str]:
+    """List the passages of the README that hold a measurement."""
+    return [*_quality(), *_speed()]
+
+
+def pattern(passage: str) -> re.Pattern[str]:
+    """Match the passage with any figures in it, and however its lines are broken."""
+    wording = [re.escape(words).replace(r"\ ", r"\s+") for words in re.split(NUMBER, passage)]
+    return re.compile("(" + f"){NUMBER}(".join(wording) + ")")
+
+
+def refreshed(text: str, passages: list[str]) -> str:
+    """Return the text with each passage's figures in place of those that it has."""
+    for passage in passages:
+        found = list(pattern(passage).finditer(text))
+        if len(found) != 1:
+            raise ValueError(f"The README must say this once, not {len(found)} times: {passage}")
+        figures = [*re.findall(NUMBER, passage), ""]
+        new = "".join(a + b for a, b in zip(found[0].groups(), figures, strict=True))
+        text = text[: found[0].start()] + new + text[found[0].end() :]
+    return text
+
+
+if __name__ == "__main__":
+    README.write_text(refreshed(README.read_text(encoding="utf-8"), passages()), encoding="utf-8")
