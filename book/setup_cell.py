@@ -1,9 +1,11 @@
-"""Give each chapter its Colab set-up cell, with the repository's address from `_config.yml`.
+"""Put the repository's address, from `_config.yml`, in each set-up cell and install line.
 
 Usage: python book/setup_cell.py [NOTEBOOK]...   (by default, every notebook)
 """
 
 import json
+import re
+import shlex
 import sys
 from pathlib import Path
 
@@ -11,6 +13,7 @@ import yaml
 
 ROOT = Path(__file__).resolve().parents[1]
 CELL_ID = "set-up"
+INSTALL_LINE = re.compile(r"^pip install '?git\+.*", flags=re.MULTILINE)
 TEMPLATE = """\
 #| hide
 # Set-up: installs gceals on Colab, and does nothing where it is already installed.
@@ -40,8 +43,16 @@ def repository_url() -> str:
     return config["repository"]["url"]
 
 
+def _with_install_line(cell: dict, url: str) -> dict:
+    source = "".join(cell["source"])
+    if not INSTALL_LINE.search(source):
+        return cell
+    source = INSTALL_LINE.sub(lambda _: f"pip install {shlex.quote(f'git+{url}')}", source)
+    return {**cell, "source": source.splitlines(keepends=True)}
+
+
 def stamped(notebook: dict, url: str) -> dict:
-    """Return the notebook with one set-up cell for `url`, after its title."""
+    """Return the notebook with `url` in its install lines, and one set-up cell after its title."""
     setup = {
         "cell_type": "code",
         "execution_count": None,
@@ -50,7 +61,8 @@ def stamped(notebook: dict, url: str) -> dict:
         "outputs": [],
         "source": TEMPLATE.format(url=json.dumps(url)).splitlines(keepends=True),
     }
-    title, *rest = (cell for cell in notebook["cells"] if cell.get("id") != CELL_ID)
+    cells = [cell for cell in notebook["cells"] if cell.get("id") != CELL_ID]
+    title, *rest = (_with_install_line(cell, url) for cell in cells)
     return {**notebook, "cells": [title, setup, *rest]}
 
 

@@ -2,6 +2,7 @@
 
 import ast
 import importlib
+import re
 import subprocess
 import sys
 import types
@@ -74,8 +75,8 @@ def test_notebooks_are_tidy():
     for name, notebook in NOTEBOOKS.items():
         assert notebook.cells[0].source.startswith("# "), f"{name} must open with its title"
         assert not any(cell.get("outputs") for cell in notebook.cells), f"{name}: `make export`"
-        _, setup, *_ = stamped(notebook, repository_url())["cells"]
-        assert notebook.cells[1].source == "".join(setup["source"]), f"{name}: `make export`"
+        sources = ["".join(cell["source"]) for cell in stamped(notebook, repository_url())["cells"]]
+        assert [cell.source for cell in notebook.cells] == sources, f"{name}: `make export`"
 
 
 def test_setup_cell_does_nothing_where_the_package_is_installed(monkeypatch):
@@ -91,6 +92,20 @@ def test_stamping_replaces_the_address():
     assert len(cells) == len(NOTEBOOKS["nbs/index"].cells)
     tree = ast.parse("".join(cells[1]["source"]))
     assert address in [node.value for node in ast.walk(tree) if isinstance(node, ast.Constant)]
+
+
+def test_the_front_page_installs_from_the_address():
+    cells = stamped(NOTEBOOKS["nbs/index"], "https://github.com/someone/tables")["cells"]
+    text = "\n".join("".join(cell["source"]) for cell in cells)
+    assert "\npip install git+https://github.com/someone/tables\n" in text
+    assert repository_url() not in text
+
+
+def test_the_front_pages_example_prints_its_result_as_a_script(capsys):
+    example = next(cell for cell in NOTEBOOKS["nbs/index"].cells if ".fit(" in cell.source)
+    exec(example.source, {"__name__": "__main__"})
+    sizes = re.findall(r"Cluster \d, (\d+) birds: \w", capsys.readouterr().out)
+    assert len(sizes) > 1 and sum(map(int, sizes)) == 344
 
 
 def test_directives_become_tags():
