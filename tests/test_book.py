@@ -2,9 +2,12 @@
 
 import functools
 import re
+import subprocess
+import sys
 from urllib.parse import unquote, urldefrag, urlsplit
 
 import pytest
+import yaml
 
 from setup_cell import ROOT, chapters, repository_url
 
@@ -22,6 +25,8 @@ FAULTS = {
     "an nbdev directive": r"(?m)^# ?\| *\w+",
     "an object where its picture should be": r"<(Axes|Figure size|seaborn\.|matplotlib\.)",
 }
+DESKTOP, PHONE = {"width": 1400, "height": 1000}, {"width": 390, "height": 800}
+LEAST_CONTRAST = 4.5  # WCAG's level AA, for text of ordinary size
 
 
 @functools.cache
@@ -45,7 +50,8 @@ def _answer(route):
 
 @pytest.fixture(scope="module")
 def tab(browser):
-    tab = browser.new_page(viewport={"width": 1400, "height": 1000})
+    tab = browser.new_page(viewport=DESKTOP)
+    tab.add_init_script(path=ROOT / "tests/page_checks.js")
     tab.route(re.compile("^https?:"), _answer)
     # The icons and the search index are most of a page's loading time.
     tab.route(re.compile(r"/(fontawesome|searchindex)\.js"), lambda route: route.abort())
@@ -53,16 +59,57 @@ def tab(browser):
     return tab
 
 
-def test_every_chapter_has_a_page_and_a_colab_button():
-    colab = repository_url().replace("github.com", "colab.research.google.com/github")
+def _check_buttons(html, notebook, address):
+    """The page's Colab and GitHub buttons name its own notebook, at its path in the repository."""
+    page = (html / notebook).with_suffix(".html").read_text(encoding="utf-8")
+    header = page[page.index("article-header-buttons") : page.index("<article")]
+    buttons = re.findall(r'href="(https://[^"?]*)/blob/main/([^"?]*)', header)
+    colab = address.replace("github.com", "colab.research.google.com/github")
+    assert sorted(buttons) == [(colab, notebook), (address, notebook)]
+    assert (ROOT / notebook).is_file()
+
+
+def test_every_chapter_has_buttons_that_name_its_notebook():
     for path in chapters():
-        name = path.relative_to(ROOT)
-        page = (HTML / name).with_suffix(".html").read_text(encoding="utf-8")
-        assert f"{colab}/blob/main/{name.as_posix()}" in page
+        _check_buttons(HTML, path.relative_to(ROOT).as_posix(), repository_url())
+
+
+def test_the_buttons_follow_the_address(tmp_path):
+    address, chapter = "https://github.com/someone/tables", "nbs/analysis/style"
+    config = yaml.safe_load((ROOT / "book/_config.yml").read_text(encoding="utf-8"))
+    config["repository"]["url"] = address
+    config["sphinx"][
+        "local_extensions"
+    ] = {}  # they run the chapters, which the buttons do not need
+    (tmp_path / "config.yml").write_text(yaml.safe_dump(config), encoding="utf-8")
+    (tmp_path / "toc.yml").write_text(f"format: jb-book\nroot: {chapter}\n", encoding="utf-8")
+    build = [sys.executable, "-c", "from jupyter_book.cli.main import main; main()", "build", ROOT]
+    files = ["--config", tmp_path / "config.yml", "--toc", tmp_path / "toc.yml"]
+    subprocess.run([*build, *files, "--path-output", tmp_path], check=True)
+    _check_buttons(tmp_path / "_build/html", f"{chapter}.ipynb", address)
+
+
+def test_the_checks_find_faint_text_and_a_wide_line(tab):
+    tab.set_viewport_size(PHONE)
+    tab.goto(
+        """data:text/html,<article class="bd-article"><p>plain</p>
+        <div style="background: rgb(30, 30, 30)"><p style="color: rgb(60, 60, 60)">faint</p></div>
+        <p style="white-space: pre; width: 900px">wide</p>
+        <div style="overflow-x: auto"><p style="width: 900px">scrolls</p></div></article>"""
+    )
+    assert [text for text, _ in tab.evaluate("faintText", LEAST_CONTRAST)] == ["faint"]
+    assert tab.evaluate("offTheSide()") == ["wide"]
+
+
+def test_the_reference_shows_parameters_and_inherited_methods():
+    page = HTML / "book/api/models.html"
+    assert {"gceals.GCEALS.predict", "gceals.GCEALS.assign"} <= _anchors(page)
+    assert "<strong>random_state</strong>" in page.read_text(encoding="utf-8")
 
 
 @pytest.mark.parametrize("name", PAGES)
 def test_page(tab, name):
+    tab.set_viewport_size(DESKTOP)
     tab.goto((HTML / name).as_uri())
     article = tab.locator("article.bd-article")
     if article.locator(".math").count():
@@ -87,3 +134,10 @@ def test_page(tab, name):
 
     urls = tab.eval_on_selector_all("a[href], img[src]", "all => all.map(e => e.href || e.src)")
     assert [url for url in set(urls) if url.startswith("file:") and _is_broken(url)] == []
+
+    tab.add_style_tag(content="* { transition: none !important; }")
+    for theme in ("light", "dark"):
+        tab.evaluate("theme => { document.documentElement.dataset.theme = theme; }", theme)
+        assert tab.evaluate("faintText", LEAST_CONTRAST) == [], f"in the {theme} theme"
+    tab.set_viewport_size(PHONE)
+    assert tab.evaluate("offTheSide()") == []
