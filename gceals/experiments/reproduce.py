@@ -87,7 +87,7 @@ def benchmark(
     scheduler: str | None = None,
     force: bool = False,
 ) -> list[Path]:
-    """Run the named benchmarks, by default all, and return the CSV files written.
+    """Run the benchmarks in `names`, by default all, and return the CSV files written.
 
     The other parameters are those of `reproduce`.
     """

@@ -138,7 +138,7 @@ class Labeller:
         return result if hasattr(self, "predict_proba") else result.drop(columns="confidence")
 
     def rename(self, names: Mapping[Any, str | None]) -> Self:
-        """Name clusters, as in `{0: "Families"}`, and return the model.
+        """Give clusters `names`, as in `{0: "Families"}`, and return the model.
 
         A key is a cluster's number or present name. Other names stay, and None removes one.
         """
