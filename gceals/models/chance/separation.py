@@ -18,6 +18,7 @@ from gceals.models.chance.reference import reference, shuffled
 # %% ../../../nbs/models/chance/separation.ipynb #6f167a77
 SHRINK = 0.05  # of each column's variance within clusters, added to W; more if rows are few
 RIDGE = 0.02  # of its whole variance, for a column that is constant within each cluster
+LEAST_APART = 2.0  # sd; the least D that we use, since closer Gaussians have a single mode
 
 
 def clearance(
@@ -34,7 +35,7 @@ def clearance(
     products = means @ directions
     lengths = np.diag(products)
     closeness = rows @ directions - lengths / 2  # -d²/2, but for a term that all clusters share
-    apart = np.maximum(lengths[:, None] + lengths - 2 * products, 1e-12)
+    apart = np.maximum(lengths[:, None] + lengths - 2 * products, LEAST_APART**2)
     nearest = closeness.argmax(axis=1)
     margins = (closeness.max(axis=1, keepdims=True) - closeness) / apart[nearest]
     margins[np.arange(len(rows)), nearest] = 0.5

@@ -119,6 +119,7 @@ POOLED_SCORE, LONE_SCORE = 3.5, 4.0  # sd; fitted labels lift the scores of nois
 GROUP_SCORE = 2.0
 VALLEY = 0.1  # two equal Gaussians have this separation at about 3 sd apart
 DEEP_VALLEY = 0.2  # and this one at about 3.7
+FAR_SCORE, FAR_GAIN = 8.0, 0.3  # fitted labels lift the separation of noise by up to about 0.2
 
 
 def _passes(found: Contrast, score: float, separation: float) -> bool:
@@ -129,13 +130,13 @@ def _straight_words(groups: np.ndarray, pooled: Contrast, each: list[Contrast]) 
     scores = np.array([found.score for found in each])
     deep = np.array([found.separation >= DEEP_VALLEY for found in each])
     lone = any(_passes(found, LONE_SCORE, VALLEY) for found in each)
-    if not (lone or _passes(pooled, POOLED_SCORE, VALLEY)):
+    far = _passes(pooled, FAR_SCORE, pooled.chance + FAR_GAIN)
+    if not (lone or far or _passes(pooled, POOLED_SCORE, VALLEY)):
         return [NO_STRUCTURE] * len(groups)
     beats = scores >= min(GROUP_SCORE, scores.max())
-    real = beats | deep
-    if (~real).sum() == 1:  # what is left when the real groups are taken away
-        real[:] = True
-    return _words(groups, real[groups], (beats & deep)[groups])
+    if (~beats).sum() == 1:  # what is left when the real groups are taken away is real too
+        beats[:] = True
+    return _words(groups, (beats | deep)[groups], (beats & deep)[groups])
 
 # %% ../../../nbs/models/chance/verdict.ipynb #7d58926a
 CAMP_VALLEY = 0.15
@@ -248,8 +249,8 @@ def against_chance(
     n_clusters : int, optional
         The number of clusters, if the last ones have no rows here.
     """
-    rng, row_weights = np.random.default_rng(0), getattr(data, "weights", None)
-    counted = np.ones(len(labels), bool) if row_weights is None else row_weights > 0
+    rng = np.random.default_rng(0)
+    counted = np.ones(len(labels), bool) if data.weights is None else data.weights > 0
     sizes = np.bincount(labels[counted], minlength=max(n_clusters, labels.max() + 1))
     judged = np.flatnonzero(sizes >= LEAST_CLUSTER)
     words, numbers = np.full(len(sizes), UNJUDGED, object), np.full((2, len(sizes)), None)
