@@ -84,7 +84,7 @@ def _formulas(texts: pa.Array) -> np.ndarray:
         pc.match_substring_regex(texts, _FORMULA), pc.match_substring_regex(texts, "^-[0-9.]*$")
     ).to_numpy(zero_copy_only=False)
     if risky.any():
-        cells = pd.Series(texts.filter(risky), dtype="string[pyarrow]")
+        cells = pd.Series(texts.filter(pa.array(risky)), dtype="string[pyarrow]")
         risky[np.flatnonzero(risky)] = parse(cells, CellFormat("number")).isna().to_numpy()
     return risky
 
