@@ -35,6 +35,7 @@ parts:
       - file: nbs/baselines/autoencoder
       - file: nbs/baselines/dec
       - file: nbs/baselines/dkm
+      - file: nbs/baselines/journal
       - file: nbs/baselines/prototypes
       - file: nbs/baselines/weighted
       - file: nbs/baselines/online

@@ -9,6 +9,7 @@ from .baselines.autoencoder import AutoencoderClustering as AutoencoderClusterin
 from .baselines.dec import DEC as DEC
 from .baselines.dec import IDEC as IDEC
 from .baselines.dkm import DKM as DKM
+from .baselines.journal import JournalGCEALS as JournalGCEALS
 from .baselines.ocil import OCIL as OCIL
 from .baselines.ocil import WOCIL as WOCIL
 from .baselines.weighted import EWKM as EWKM

@@ -6,10 +6,24 @@
 __all__ = []
 
 # %% ../nbs/deferred.ipynb #866ea317
+import gc
 import importlib
+import sys
+from types import ModuleType
 from typing import TYPE_CHECKING, Any, NewType
 
 # %% ../nbs/deferred.ipynb #65420040
+def _imported(name: str) -> ModuleType:
+    """Import a module with the garbage collector paused, which makes torch's import faster."""
+    if name in sys.modules or not gc.isenabled():
+        return importlib.import_module(name)
+    gc.disable()
+    try:
+        return importlib.import_module(name)
+    finally:
+        gc.enable()
+
+
 class _Deferred:
     """Stands for a module, and imports it on first use."""
 
@@ -19,7 +33,7 @@ class _Deferred:
     def __getattr__(self, attribute: str) -> Any:
         if attribute.startswith("_"):  # tools such as `inspect` probe for these
             raise AttributeError(attribute)
-        return getattr(importlib.import_module(self._name), attribute)
+        return getattr(_imported(self._name), attribute)
 
 
 if TYPE_CHECKING:

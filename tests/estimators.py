@@ -5,7 +5,7 @@ import pandas as pd
 
 import gceals
 
-NEURAL = ["GCEALS", "KMFM", "AutoencoderClustering", "DEC", "IDEC", "DKM"]
+NEURAL = ["GCEALS", "KMFM", "AutoencoderClustering", "DEC", "IDEC", "DKM", "JournalGCEALS"]
 NAMES = [*NEURAL, "MixedMixture", "WKM", "EWKM", "OCIL", "WOCIL"]
 CHOOSE_K = ["GCEALS", "MixedMixture"]
 

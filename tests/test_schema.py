@@ -74,8 +74,8 @@ def test_every_fitted_attribute_has_a_line_and_its_type(name):
     table = pd.read_csv(MESSY / "table.csv", dtype=str, keep_default_na=False)
     model = brief(name, "auto" if name in CHOOSE_K else 3).fit(table)
     assert_follows_schema(model)
-    old = gceals.load(MESSY / f"{name}.gceals")
-    assert_follows_schema(old)
+    if name != "JournalGCEALS":  # it has no file of format 1
+        assert_follows_schema(gceals.load(MESSY / f"{name}.gceals"))
     model.forgotten_ = 1
     with pytest.raises(AssertionError, match="forgotten_"):
         assert_follows_schema(model)

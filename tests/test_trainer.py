@@ -13,7 +13,7 @@ from torch.testing import assert_close
 from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_leaves
 
-from gceals import DEC, DKM, IDEC, AutoencoderClustering
+from gceals import DEC, DKM, IDEC, AutoencoderClustering, JournalGCEALS
 from gceals.baselines.dec import SelfTraining
 from gceals.baselines.dkm import SoftKMeans, annealing
 from gceals.models.deep.discriminant import head_start
@@ -257,7 +257,7 @@ def test_cuda_agrees_with_the_cpu(make):
     assert np.allclose(cuda.history(), cpu.history(), rtol=1e-2, atol=1e-3)
 
 
-@pytest.mark.parametrize("estimator", [AutoencoderClustering, DEC, IDEC, DKM])
+@pytest.mark.parametrize("estimator", [AutoencoderClustering, DEC, IDEC, DKM, JournalGCEALS])
 @pytest.mark.parametrize(
     "setting",
     [

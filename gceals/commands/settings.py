@@ -20,7 +20,7 @@ METHODS = {
     name.lower(): name
     for name in (
         *("GCEALS", "MixedMixture", "KMFM", "AutoencoderClustering", "DEC", "IDEC", "DKM"),
-        *("WKM", "EWKM", "OCIL", "WOCIL"),
+        *("JournalGCEALS", "WKM", "EWKM", "OCIL", "WOCIL"),
     )
 }
 _SEEDS = 2**32  # as many as NumPy's RandomState takes

@@ -24,6 +24,7 @@ RECORDS = {
     "autoencoder_clustering": ("baselines.autoencoder:AutoencoderClustering", *_NEURAL),
     "dec": ("baselines.dec:DEC", *_NEURAL, "pretraining"),
     "idec": ("baselines.dec:IDEC", *_NEURAL, "pretraining"),
+    "journal_gceals": ("baselines.journal:JournalGCEALS", *_NEURAL, "pretraining"),
     "dkm": ("baselines.dkm:DKM", *_NEURAL, "pretraining"),
     "wkm": ("baselines.weighted:WKM", "model", "passes"),
     "ewkm": ("baselines.weighted:EWKM", "model", "passes"),

@@ -14,7 +14,7 @@ from typing import Any
 
 import pandas as pd
 
-from .harness.runner import Cell, _rows_for, run_cells
+from .harness.runner import Cell, rows_for, run_cells
 from .harness.settings import Settings, load_settings
 
 # %% ../../nbs/experiments/reproduce.ipynb #2b6f56da
@@ -147,7 +147,7 @@ def check_cell(cell: Cell, columns: Sequence[str], tolerance: float) -> None:
     rows = cell.rows()
     _require_known(columns, list(rows.columns), "column")
     for table in cell.tables:
-        fresh, saved = _rows_for(table, rows), read_results(table)
+        fresh, saved = rows_for(table, rows), read_results(table)
         for name in cell.key:
             saved = saved[saved[name].isin(fresh[name])]
         shared = [column for column in columns if column in fresh]

@@ -73,7 +73,7 @@ def _run_clustpy(dataset: datasets.Dataset, **job: Any) -> list[dict[str, Any]]:
         runs = json.loads(path.read_text())
     return [_row("ClustPy", dataset, *run) for run in runs]
 
-
+# %% ../../../nbs/experiments/benchmarks/clustpy.ipynb #dcee1ea3
 def _run_ours(
     dataset: datasets.Dataset, model: Any, seeds: tuple[int, ...]
 ) -> list[dict[str, Any]]:

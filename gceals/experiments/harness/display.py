@@ -6,6 +6,7 @@
 __all__ = ['result_table', 'comparison_plot', 'verdict']
 
 # %% ../../../nbs/experiments/harness/display.ipynb #209f5478
+import math
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -19,6 +20,40 @@ from pandas.io.formats.style import Styler
 from scipy import stats
 
 from ...style import MARKERS, palette
+
+# %% ../../../nbs/experiments/harness/display.ipynb #2f86c186
+PROTOCOL_NAMES = {
+    "paper": "paper",
+    "published": "ours, paper's protocol",
+    "label_free": "ours, no labels",
+}
+
+
+def shown_name(name: Any) -> Any:
+    """Return a protocol's name for readers, and any other name as it is."""
+    return PROTOCOL_NAMES.get(name, name)
+
+
+def with_shown_names(rows: pd.DataFrame) -> pd.DataFrame:
+    """Return result rows with their protocols, if they have any, named for readers."""
+    return rows.assign(protocol=rows["protocol"].map(shown_name)) if "protocol" in rows else rows
+
+# %% ../../../nbs/experiments/harness/display.ipynb #095ee693
+def _group_starts(headings: pd.Index) -> list[int]:
+    if headings.nlevels == 1:
+        return []
+    outer = headings.get_level_values(0)
+    return [i for i in range(1, len(outer)) if outer[i] != outer[i - 1]]
+
+
+def for_readers(styler: Styler) -> Styler:
+    """Name the protocols in a table's headings, and rule off its groups of rows and of columns."""
+    rules = [(f".row{i}", "border-top") for i in _group_starts(styler.index)]
+    rules += [(f".col{j}", "border-left") for j in _group_starts(styler.columns)]
+    styles = [{"selector": at, "props": f"{side}: 1px solid currentColor"} for at, side in rules]
+    for axis in "index", "columns":
+        styler.format_index(lambda name: str(shown_name(name)), axis=axis, escape="html")
+    return styler.set_table_styles(styles, overwrite=False)
 
 # %% ../../../nbs/experiments/harness/display.ipynb #bc901472
 def result_table(
@@ -58,8 +93,7 @@ def result_table(
     text = means.map(lambda mean: "n/a" if pd.isna(mean) else f"{mean:z.{digits}f}")
     if spread:
         text += deviations.map(lambda sd: "" if pd.isna(sd) else f"\xa0±\xa0{sd:.{digits}f}")
-    styler = text.style.format(escape="html")
-    styler = styler.format_index(escape="html").format_index(escape="html", axis=1)
+    styler = for_readers(text.style.format(escape="html"))
     if bold is None:
         return styler
     best = means.round(digits).rank(axis=bold, method="min", ascending=False) == 1
@@ -74,7 +108,14 @@ def _in_order(keys: pd.DataFrame) -> pd.Index:
     return keys.iloc[np.lexsort(ranks[::-1])].set_index(names).index
 
 # %% ../../../nbs/experiments/harness/display.ipynb #b4eb9765
-_PROTOCOLS = ["paper", "published", "label_free"]
+_PROTOCOLS = list(PROTOCOL_NAMES.values())
+
+
+def _figure_size(n_rows: int, n_columns: int, n_lines: int, n_hues: int) -> tuple[float, float]:
+    """Return a width and a height in inches, chosen by eye so that no two markers touch."""
+    names, legend, panel_width, title_and_axis, marker = 1.4, 0.4, 2.1, 0.9, 0.1
+    panel_height = title_and_axis + marker * n_lines * (n_hues + 1)
+    return names + panel_width * n_columns, legend + n_rows * panel_height
 
 
 def comparison_plot(
@@ -92,12 +133,13 @@ def comparison_plot(
 
     `reference` maps a panel to a value that is drawn there as a dashed line.
     """
+    rows = with_shown_names(rows)
     panels, lines, hues = (list(rows[name].unique()) for name in (panel, y, hue))
     # A protocol keeps its colour and marker in a plot that lacks the others.
     styled = _PROTOCOLS if set(hues) <= set(_PROTOCOLS) else hues
     n_columns = min(n_columns, len(panels))
-    n_rows = -(-len(panels) // n_columns)
-    size = (1.4 + 2.1 * n_columns, 0.4 + n_rows * (0.9 + 0.1 * len(lines) * (len(hues) + 1)))
+    n_rows = math.ceil(len(panels) / n_columns)
+    size = _figure_size(n_rows, n_columns, len(lines), len(hues))
     figure, axes = plt.subplots(
         n_rows, n_columns, figsize=size, sharey=True, squeeze=False, layout="constrained"
     )
@@ -129,13 +171,17 @@ def comparison_plot(
     return figure
 
 # %% ../../../nbs/experiments/harness/display.ipynb #3127a2ca
+_CONFIDENCE = 0.95
+
+
 def verdict(differences: ArrayLike) -> str:
     """Judge the claim that `differences` are positive: holds, does not hold, or within noise."""
     values = np.asarray(differences, dtype=float)
     if not np.isfinite(values).all():
         raise ValueError("Some differences are missing. Pair the two methods' results first.")
-    if len(values) < 2 or abs(values.mean()) <= stats.t.ppf(0.975, len(values) - 1) * stats.sem(
-        values
-    ):
+    if len(values) < 2:
+        return "within noise"
+    margin = stats.t.ppf((1 + _CONFIDENCE) / 2, len(values) - 1) * stats.sem(values)
+    if abs(values.mean()) <= margin:
         return "within noise"
     return "holds" if values.mean() > 0 else "does not hold"

@@ -59,6 +59,9 @@ class Cell:
         return rows[[*self.key, *rows.columns.drop(list(self.key))]]
 
 # %% ../../../nbs/experiments/harness/runner.ipynb #d770d91a
+_NAME_LENGTH = 20  # hexadecimal digits: 80 bits, so that no two cells share a name
+
+
 def _plain(value: Any) -> Any:
     """Describe for JSON a value that JSON does not know."""
     if isinstance(value, functools.partial):
@@ -76,7 +79,8 @@ def _plain(value: Any) -> Any:
 
 def _saved_path(cell: Cell, settings: Settings) -> Path:
     call = json.dumps([cell.key, cell.run], default=_plain, sort_keys=True)
-    return settings.results / ".cells" / f"{hashlib.sha256(call.encode()).hexdigest()[:20]}.json"
+    name = hashlib.sha256(call.encode()).hexdigest()[:_NAME_LENGTH]
+    return settings.results / ".cells" / f"{name}.json"
 
 
 def is_done(cell: Cell, settings: Settings) -> bool:
@@ -129,7 +133,7 @@ def _write(path: Path, text: str) -> None:
     draft.replace(path)
 
 
-def _rows_for(table: str, rows: pd.DataFrame) -> pd.DataFrame:
+def rows_for(table: str, rows: pd.DataFrame) -> pd.DataFrame:
     """Keep the rows of a cell that belong in `table`, and the columns that those rows use."""
     if "table" not in rows:
         return rows
@@ -138,7 +142,7 @@ def _rows_for(table: str, rows: pd.DataFrame) -> pd.DataFrame:
 
 def _write_table(table: str, cells: Sequence[Cell], settings: Settings) -> Path:
     records = [json.loads(_saved_path(cell, settings).read_bytes()) for cell in cells]
-    rows = pd.concat([_rows_for(table, pd.DataFrame(record.pop("rows"))) for record in records])
+    rows = pd.concat([rows_for(table, pd.DataFrame(record.pop("rows"))) for record in records])
     environments: list[dict[str, Any]] = []
     for record in records:
         if record["environment"] not in environments:

@@ -11,11 +11,11 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import torch
-from gceals.experiments.papers.native import ROW_MULTIPLE, library
 from torch import Tensor
 from torch.nn.functional import pad
 
 from gceals.baselines.dec import SelfTraining
+from gceals.experiments.papers.native import ROW_MULTIPLE, library
 from gceals.models.deep.networks import DenseAutoencoder, Rows, State
 from gceals.models.deep.objective import GaussianEmbedding
 from gceals.models.deep.trainer import Objective

@@ -115,6 +115,8 @@ def _rivals(section: Section) -> dict[tuple[str, str], partial]:
         (name, "published"): partial(_best_of, name=name, candidates=[plain | c for c in grid])
         for name, grid in grids.items()
     }
+    once = [plain | candidate | {"n_init": 1} for candidate in grids["WKM"]]
+    methods["WKM, one start", "published"] = partial(_best_of, name="WKM", candidates=once)
     for name in (*grids, "GCEALS"):
         methods[name, "label_free"] = partial(_best_of, name=name, candidates=[{}])
     methods["k-means", "label_free"] = partial(_kmeans)
@@ -141,8 +143,10 @@ def _forms(section: Section, dataset: str) -> list[tuple[dict[str, Any], partial
     forms: list[tuple[dict[str, Any], partial]] = []
     for scaling, (first, second) in product(section.words("scalings"), pairs):
         point = {"scaling": scaling, "numeric_depth": first, "categorical_depth": second}
-        tables = ("kmfm_grid",) if forms else (*_TABLES, "kmfm_figure2", "kmfm_grid")
-        counts = () if forms else n_clusters
+        tables: tuple[str, ...] = ("kmfm_grid",)
+        counts: tuple[int, ...] = ()
+        if not forms:  # the first point is the paper's own
+            tables, counts = (*_TABLES, "kmfm_figure2", "kmfm_grid"), n_clusters
         method = partial(read, arguments=shared | point, n_clusters=counts, tables=tables)
         forms.append(({"protocol": "published", **point}, method))
     default = partial(read, arguments={}, n_clusters=n_clusters, tables=_TABLES)

@@ -20,9 +20,12 @@ from ...theory.graphs import Kernel
 from ...theory.lpp import fit_lpp
 
 # %% ../../../nbs/models/deep/cross_networks.ipynb #1e80cfe3
+_WIDENING = 1.5  # of the first layer; the paper asks only that the layers narrow
+
+
 def layer_widths(depth: int, code_width: int) -> tuple[int, ...]:
     """Return `depth` widths that fall evenly from 1.5 times `code_width` to `code_width`."""
-    return tuple(round(code_width * share) for share in np.linspace(1, 1.5, depth)[::-1])
+    return tuple(round(code_width * share) for share in np.linspace(1, _WIDENING, depth)[::-1])
 
 # %% ../../../nbs/models/deep/cross_networks.ipynb #2dbb3903
 @dataclass(frozen=True, kw_only=True)
@@ -67,7 +70,8 @@ class CrossNetworks(DenseAutoencoder):
 
     def _through(self, state: State, stack: str, H: Tensor) -> Tensor:
         for layer in range(len(self._stacks()[stack]) - 1):
-            H = H.relu_() if layer else H
+            if layer:
+                H = H.relu_()
             H = affine(state[f"{stack}.{layer}.weight"], state[f"{stack}.{layer}.bias"], H)
         return H
 
@@ -136,7 +140,7 @@ def locality_penalty(Y: Tensor, S: Tensor, centre: bool = True) -> Tensor:
 _SOLVE_ROWS = 2048  # bounds the cost of a check, and is many times the width of a code
 _LEAST_GAIN = 0.01  # of the validation loss; less counts as a stall
 
-
+# %% ../../../nbs/models/deep/cross_networks.ipynb #10802f21
 @dataclass
 class CrossObjective(Objective):
     """Eq. 8, for one run on one table whose rows are in random order.

@@ -118,13 +118,17 @@ class LossPlateau:
 # %% ../../../nbs/models/deep/trainer.ipynb #8cb7e0cb
 @dataclass(frozen=True)
 class Phase:
-    """Up to `epochs` epochs of Adam on one objective. With no monitor, the last state is kept."""
+    """Up to `epochs` epochs of Adam on one objective. With no monitor, the last state is kept.
+
+    With `draw_batch`, an epoch is one step on the row numbers that it returns.
+    """
 
     objective: Objective
     epochs: int
     learning_rate: float = 1e-3
     monitor: Monitor | None = None
     check_every: int = 10
+    draw_batch: Callable[[np.random.Generator], np.ndarray] | None = None
 
 # %% ../../../nbs/models/deep/trainer.ipynb #478e0679
 class _Adam:
@@ -194,9 +198,13 @@ class _Loop:
         )
 
 # %% ../../../nbs/models/deep/trainer.ipynb #e1883627
-def _shuffles(
-    rows: Rows, batch_size: int | None, n_epochs: int, rng: np.random.Generator
+def _batches(
+    rows: Rows, phase: Phase, batch_size: int | None, n_epochs: int, rng: np.random.Generator
 ) -> list[Sequence[Tensor]]:
+    """Return each epoch's batches of row numbers. An epoch with none takes all the rows."""
+    if phase.draw_batch is not None:
+        drawn = [phase.draw_batch(rng) for _ in range(n_epochs)]
+        return [[torch.from_numpy(batch).to(rows.table.device)] for batch in drawn]
     if batch_size is None or len(rows) <= batch_size:
         return [()] * n_epochs
     counted = np.flatnonzero(rows.weight.sum(0).cpu().numpy())
@@ -222,7 +230,8 @@ def _run_phase(
     for first in range(0, phase.epochs, phase.check_every):
         n_epochs = min(phase.check_every, phase.epochs - first)
         stretch = []
-        for epoch, batches in enumerate(_shuffles(loop.rows, batch_size, n_epochs, rng), first):
+        planned = _batches(loop.rows, phase, batch_size, n_epochs, rng)
+        for epoch, batches in enumerate(planned, first):
             stretch.append(loop.epoch(epoch, batches))
             bar.update()
         terms = {name: torch.stack([terms[name] for terms in stretch]) for name in stretch[0]}
