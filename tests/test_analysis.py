@@ -166,7 +166,7 @@ def test_a_printed_rule_has_its_printed_scores(rows, cut):
         code = re.sub("and (?=below|at least)", "and x is ", rule)
         for words, test in [("is below", "<"), ("is at least", ">="), ("is missing", "!= x")]:
             code = code.replace(words, test)
-        code = re.sub(r"is (\w)(?: or (\w))?\b", r"in ['\1', '\2']", code)
+        code = re.sub(r"is “(\w)”(?: or “(\w)”)?", r"in ['\1', '\2']", code)
         covered = table.eval(code).to_numpy()
         assert (
             max(rule.count("x is"), rule.count("c is"), rule.count("below"), rule.count("least"))
@@ -270,7 +270,7 @@ def test_a_worded_scale_is_described_in_its_words():
     details = description.traits.set_index("trait")["detail"]
     assert details["high visits"] == "typically often, against never elsewhere"
     scale = as_column("visits", pd.Series(pd.Categorical(answers, words, ordered=True)))
-    assert find_rules([scale], GROUPS != 0) == [("visits is never or rarely", 1, 1)]
+    assert find_rules([scale], GROUPS != 0) == [("visits is “never” or “rarely”", 1, 1)]
 
 
 def test_profile_columns_are_tested_and_name_nothing():

@@ -56,7 +56,7 @@ def _how_many(model: TableClusterer, clusters: pd.DataFrame, weighted: bool) -> 
 def _who(clusters: pd.DataFrame) -> str:
     found = clusters[clusters["size"] > 0].sort_values("share", ascending=False, kind="stable")
     largest = found.head(MAX_NAMED).to_records()
-    groups = [f"{row.cluster}: {row['name']} ({percent(row.share)})" for row in largest]
+    groups = [f"Cluster {row.cluster} ({percent(row.share)}): {row['name']}" for row in largest]
     if len(found) > MAX_NAMED:
         groups.append(f"and {len(found) - MAX_NAMED} smaller")
     return "\n".join(groups)

@@ -193,6 +193,8 @@ def plot_history(model: TableClusterer, ax: Axes | None = None) -> Axes:
         values = curves.to_numpy()
         if 0 < WIDE_RANGE * np.nanmin(values) < np.nanmax(values):
             ax.set_yscale("log")
+        else:
+            ax.ticklabel_format(axis="y", useOffset=False)
         ax.xaxis.set_major_locator(MaxNLocator(integer=True))
         ax.set(xlabel="epoch", ylabel="loss")
     return ax

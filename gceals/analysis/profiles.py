@@ -196,7 +196,7 @@ def _profile_lines(profile: pd.DataFrame) -> list[str]:
         lines.append(f"Profile column {name}: {finding(*own.iloc[0][['differs', 'p_value']])}")
         measures = list(own.groupby(own["level"].fillna("mean"), sort=False))
         for measure, cells in measures[:MAX_LEVELS]:
-            figures = [f"{cell.text} in {cell.cluster}" for cell in cells.to_records()]
+            figures = [f"{cell.text} in cluster {cell.cluster}" for cell in cells.to_records()]
             lines.append(f"  - {measure}: {', '.join(figures)}")
     return lines
 

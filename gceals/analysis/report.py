@@ -100,7 +100,7 @@ def _cards(
     model: TableClusterer, description: Description, verdict: Verdict, agreement: dict[Any, float]
 ) -> list[dict[Any, Any]]:
     clusters, words = description.clusters, dict(enumerate(verdict.clusters))
-    colours, treatment, cards = palette(len(clusters)), model.encoder_.summary(), []
+    colours, cards = palette(len(clusters)), []
     for k, cluster in enumerate(clusters.to_dict("records")):
         traits = description.traits[description.traits["cluster"] == k]
         aside = traits["column"].isin(description.unused)
@@ -115,7 +115,7 @@ def _cards(
             "traits": traits[~aside].head(MAX_TRAITS).to_dict("records"),
             "side_traits": traits[aside].head(MAX_SIDE_TRAITS).to_dict("records"),
             "rules": description.rules[description.rules["cluster"] == k].to_dict("records"),
-            "typical": report_tables.typical_cells(description, treatment, k),
+            "typical": report_tables.typical_cells(model, description, k),
         }
         cards.append(cluster | card)
     return cards

@@ -17,6 +17,8 @@ import pandas as pd
 from gceals.analysis.plots import leading_traits
 from gceals.analysis.profiles import Description, column_use, finding
 from gceals.analysis.wording import listed, percent, shorten
+from gceals.data.columns import Role
+from gceals.data.formats import CellFormat
 from gceals.models.base import TableClusterer
 
 # %% ../../nbs/analysis/report_tables.ipynb #2194548d
@@ -91,28 +93,32 @@ def gap_lines(description: Description) -> list[Line]:
 MAX_TYPICAL_COLUMNS, MAX_CELL, LEAST_DIGITS = 6, 40, 6
 
 
-def _cell(value: Any) -> str:
+def _cell(value: Any, form: CellFormat | None = None) -> str:
     if value is None or value is pd.NA or value != value:
         return ""
     if isinstance(value, float | np.floating):
+        if form and form.symbol:
+            return form.show(float(value))
         digits = max(LEAST_DIGITS, len(f"{value:.0f}"))
         return np.format_float_positional(value, digits, fractional=False, trim="-")
     return shorten(str(value).removesuffix(" 00:00:00"), MAX_CELL)
 
 
 def typical_cells(
-    description: Description, treatment: pd.DataFrame, cluster: int
+    model: TableClusterer, description: Description, cluster: int
 ) -> dict[str, list[str]]:
     """Return a few columns of one cluster's typical rows."""
     rows = description.typical[description.typical.index.get_level_values(0) == cluster]
-    traits = description.traits
+    columns, sources, traits = model.encoder_.columns_, model.encoder_.sources(), description.traits
+    identifiers = [column.name for column in columns if column.role is Role.IDENTIFIER]
     names = [
-        *treatment["column"][treatment["role"] == "identifier"].tail(1),
-        *traits["column"][traits["cluster"] == cluster],
-        *treatment["column"][~treatment["treatment"].str.startswith("not used")],
+        *identifiers[-1:],
+        *(sources[name] for name in traits["column"][traits["cluster"] == cluster]),
+        *(column.name for column in columns if column.role.is_used),
     ]
     shown = [name for name in dict.fromkeys(names) if name in rows][:MAX_TYPICAL_COLUMNS]
-    return {name: [_cell(value) for value in rows[name]] for name in shown}
+    formats = model.encoder_.formats()
+    return {name: [_cell(value, formats.get(name)) for value in rows[name]] for name in shown}
 
 # %% ../../nbs/analysis/report_tables.ipynb #dcbb118e
 def _remarks(count: dict[Any, Any], is_chosen: bool) -> str:

@@ -10,6 +10,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
+
 from gceals.analysis.wording import Column, listed
 
 # %% ../../nbs/analysis/rules.ipynb #f8e32814
@@ -49,7 +50,7 @@ MAX_LISTED = 4  # levels that one condition may name
 
 
 def _one_of(column: Column, values: list[float]) -> str:
-    names = [f"“{name}”" if " " in name else name for name in map(column.show, values)]
+    names = [f"“{column.show(value)}”" for value in values]
     return f"{column.name} is {listed(names, last='or')}"
 
 
