@@ -127,6 +127,11 @@ def test_a_large_table_is_counted_in_full(model):
     assert gceals.describe(model, large).clusters["size"].tolist() == expected
     assert gceals.stability(model, large, 1)["size"].tolist() == expected
 
+    sample = TABLE.copy()
+    sample.attrs = {"cluster_sizes": expected, "n_sampled": len(TABLE)}
+    assert gceals.describe(model, sample).clusters["size"].tolist() == expected
+    assert gceals.describe(model, sample[:50]).clusters["size"].sum() == 50
+
 
 def test_printed_text_is_only_text():
     table = pd.DataFrame({"a\nb": [1.0, 2, 3, 7, 8, 9], "c": ["\x1b[2J<b>"] * 3 + ["z"] * 3})

@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 
 import gceals
 from gceals.data.columns import ClusteringWarning
-from gceals.data.summaries import Watch, count_cells
+from gceals.data.summaries import Watch, count_numbers
 
 pytestmark = pytest.mark.filterwarnings("error")
 
@@ -132,7 +132,7 @@ numbers = st.lists(st.integers(-5, 5).map(float) | st.just(np.nan), max_size=20)
 @given(numbers, numbers, st.sets(st.integers(-5, 5), min_size=1))
 def test_counts_add_over_chunks(first, second, edges):
     head, tail, whole = (
-        count_cells("number", sorted(edges), pd.Series(cells, dtype=float))
+        count_numbers("number", sorted(edges), pd.Series(cells, dtype=float))
         for cells in (first, second, first + second)
     )
     both = head + tail

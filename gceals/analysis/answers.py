@@ -6,8 +6,6 @@
 __all__ = []
 
 # %% ../../nbs/analysis/answers.ipynb #e04ce20f
-from typing import Any
-
 import pandas as pd
 
 from gceals.analysis.profiles import Description, column_use
@@ -20,7 +18,6 @@ from gceals.models.chance.verdict import (
     UNJUDGED,
     WEAK,
     Verdict,
-    against_chance,
 )
 
 # %% ../../nbs/analysis/answers.ipynb #c7e21d41
@@ -85,12 +82,6 @@ def _ignored(model: TableClusterer) -> str:
     return f"{len(reasons):,} of {total}: {'; '.join(parts)}."
 
 # %% ../../nbs/analysis/answers.ipynb #05919de6
-def verdict_of(model: TableClusterer, table: Any) -> Verdict:
-    """Judge a model's clusters against chance, without refits."""
-    encoder = model.encoder_
-    return against_chance(encoder.encode(table), model.predict(table), encoder.numeric_names_)
-
-
 def _numbered(verdict: Verdict, words: str) -> str:
     """Name the clusters that have these words, if any do."""
     numbers = [k for k, own in enumerate(verdict.clusters) if own == words]

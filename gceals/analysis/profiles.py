@@ -268,14 +268,23 @@ def _rules(traits: pd.DataFrame, rows: Labelled) -> pd.DataFrame:
     return pd.DataFrame(rules, columns=["cluster", "rule", "precision", "recall"])
 
 
-def _clusters(model: TableClusterer, rows: Labelled, suggested: dict[int, str]) -> pd.DataFrame:
-    totals = np.bincount(rows.labels, rows.weights, model.n_clusters_)
+def _clusters(
+    model: TableClusterer, table: Any, rows: Labelled, suggested: dict[int, str]
+) -> pd.DataFrame:
+    """Count the clusters. A sample of a long file notes in `attrs` the sizes in the whole file."""
+    sizes, noted = (
+        np.bincount(rows.labels, minlength=model.n_clusters_),
+        getattr(table, "attrs", {}),
+    )
+    if noted.get("n_sampled") == len(table) and len(noted["cluster_sizes"]) == len(sizes):
+        sizes = np.array(noted["cluster_sizes"])
+    totals = np.bincount(rows.labels, rows.weights, len(sizes)) if np.ptp(rows.weights) else sizes
     clusters = {
         "name": suggested | dict(model.names_),
-        "size": np.bincount(rows.labels, minlength=model.n_clusters_),
+        "size": sizes,
         "share": totals / totals.sum(),
     }
-    return pd.DataFrame(clusters, index=pd.RangeIndex(model.n_clusters_, name="cluster"))
+    return pd.DataFrame(clusters, index=pd.RangeIndex(len(sizes), name="cluster"))
 
 # %% ../../nbs/analysis/profiles.ipynb #463e728e
 def describe(
@@ -310,7 +319,7 @@ def describe(
     profile_columns = [column for column in counting.columns if column.name in profiled]
     gaps = uneven_gaps(rows.columns, rows.labels, rows.weights)
     return Description(
-        clusters=_clusters(model, every, names),
+        clusters=_clusters(model, table, every, names),
         traits=_worded(traits, rows),
         rules=_rules(shaping, rows),
         typical=_typical(table, rows, unused, n_typical),

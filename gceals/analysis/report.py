@@ -24,10 +24,10 @@ from matplotlib.figure import Figure
 
 import gceals
 from . import report_tables
-from .answers import five_answers, verdict_of
+from .answers import five_answers
 from .plots import MAX_POINTS, plot_embedding, plot_history
 from .profiles import Description, column_use, describe
-from .stability import stability
+from .stability import stability, verdict_of
 from .wording import counted, percent, shorten
 from ..data.encoding import Findings
 from ..data.summaries import drift_messages
@@ -88,18 +88,16 @@ def _judge(
     if n_resamples:
         try:
             result = stability(model, table, n_resamples)
-            return result.attrs.get("verdict") or verdict_of(model, table), result[
-                "agreement"
-            ].dropna().to_dict()
+            return result.attrs["verdict"], result["agreement"].dropna().to_dict()
         except ValueError as error:
             notes.append(f"Stability was not measured, because a refit failed: {error}")
-    return getattr(model, "verdict_", None) or verdict_of(model, table), {}
+    return verdict_of(model, table), {}
 
 
 def _cards(
     model: TableClusterer, description: Description, verdict: Verdict, agreement: dict[Any, float]
 ) -> list[dict[Any, Any]]:
-    clusters, words = description.clusters, dict(enumerate(verdict.clusters))
+    clusters = description.clusters
     colours, cards = palette(len(clusters)), []
     for k, cluster in enumerate(clusters.to_dict("records")):
         traits = description.traits[description.traits["cluster"] == k]
@@ -109,8 +107,8 @@ def _cards(
             "colour": colours[k],
             "renamed": k in model.names_,
             "suggested": description.suggested_names[k],
-            "verdict": words.get(k, ""),
-            "tone": TONES.get(words.get(k, ""), ""),
+            "verdict": verdict.clusters[k],
+            "tone": TONES.get(verdict.clusters[k], ""),
             "agreement": agreement.get(k),
             "traits": traits[~aside].head(MAX_TRAITS).to_dict("records"),
             "side_traits": traits[aside].head(MAX_SIDE_TRAITS).to_dict("records"),
@@ -223,6 +221,7 @@ def report(
         notes=list(dict.fromkeys(notes)),
         clusters=_cards(model, description, verdict, agreement),
         weighted=description.weighted,
+        n_sampled=len(table) if len(table) < description.clusters["size"].sum() else 0,
         n_doubtful=(confidence < LEAST_CONFIDENCE).sum(),
         n_resamples=n_resamples if agreement else 0,
         **_sections(model, table, description),

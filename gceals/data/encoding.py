@@ -368,6 +368,10 @@ class TableEncoder(FittedColumns, TransformerMixin, BaseEstimator):
             typed |= read.features if as_ranks else typed_features(read, self.coding_)
         return pd.DataFrame(typed)
 
+    def read_columns(self, X: Any) -> list[ReadColumn]:
+        """Return the used columns, each with its cells as given and as parsed."""
+        return _read_columns(self, X)
+
     def weights(self, X: Any) -> np.ndarray | None:
         """Return the row weights of `X`, with a mean of 1, if it has the fit's weight column."""
         frame, found = _find_cells(self, X, "TableEncoder")

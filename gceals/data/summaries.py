@@ -15,8 +15,9 @@ from scipy.special import xlogy
 from scipy.stats import hypergeom
 
 from gceals.data.columns import Role, as_frame, quoted
-from gceals.data.encoded import Encoded
+from gceals.data.encoded import Encoded, Levels
 from gceals.data.encoding import TableEncoder
+from gceals.data.features import ReadColumn, typed_features
 
 # %% ../../nbs/data/summaries.ipynb #df0d6227
 MAX_EXAMPLES = 5  # unseen levels to name in a message
@@ -62,19 +63,22 @@ def _numbers(cells: pd.Series) -> np.ndarray:
     return values[~np.isnan(values)]
 
 
-def count_cells(kind: str, marks: list[Any], cells: pd.Series) -> Summary:
-    """Count a column, as `TableEncoder.typed` gives it, in the bins of `marks`."""
-    if kind == "level":
-        levels = cells.cat.categories
-        tally = np.bincount(cells.cat.codes.to_numpy(int) + 1, minlength=len(levels) + 1)
-        bins = pd.Index(marks, dtype=object).get_indexer(levels) % (len(marks) + 1)
-        counts = np.bincount(bins, tally[1:], len(marks) + 1).astype(np.int64)
-        unseen = sorted(map(str, levels[(bins == len(marks)) & (tally[1:] > 0)]))
-        return Summary(kind, marks, counts, int(tally[0]), unseen=tuple(unseen[:MAX_EXAMPLES]))
+def count_numbers(kind: str, marks: list[Any], cells: pd.Series) -> Summary:
+    """Count a column of numbers or dates in the bins that the edges `marks` make."""
     values = np.sort(_numbers(cells))
     below, up_to = np.searchsorted(values, marks, "left"), np.searchsorted(values, marks, "right")
     counts = np.diff(np.concatenate([[0], np.column_stack([below, up_to]).ravel(), [len(values)]]))
     return Summary(kind, marks, counts, len(cells) - len(values), float(values.sum()))
+
+
+def _count_levels(marks: list[Any], codes: dict[str, int], keys: pd.Series) -> Summary:
+    """Count a column of level keys. `codes` gives the bin of each key that the fit saw."""
+    levels: Any = keys.array
+    tally = np.bincount(levels.codes.astype(int) + 1, minlength=len(levels.categories) + 1)
+    bins = np.array([codes.get(key, len(marks)) for key in levels.categories], int)
+    counts = np.bincount(bins, tally[1:], len(marks) + 1).astype(np.int64)
+    unseen = sorted(levels.categories.to_numpy()[(bins == len(marks)) & (tally[1:] > 0)])
+    return Summary("level", marks, counts, int(tally[0]), unseen=tuple(unseen[:MAX_EXAMPLES]))
 
 # %% ../../nbs/data/summaries.ipynb #3ad5ed0e
 N_EDGES = 21  # a twentieth of the rows between two edges: half the least shift that counts
@@ -102,20 +106,31 @@ def _sample(X: Any) -> Any:
     return rows if hasattr(X, "columns") else rows.to_numpy()
 
 # %% ../../nbs/data/summaries.ipynb #3174fd3f
-def summarise(encoder: TableEncoder, X: Any) -> dict[str, Summary]:
-    """Summarise each column that the encoder uses, from the table that it was fitted on."""
-    typed, summaries = encoder.typed(_sample(X), profile=False), {}
-    for name, cells in typed.items():
-        if isinstance(cells.dtype, pd.CategoricalDtype):
-            summary = count_cells("level", cells.cat.categories.tolist(), cells)
-            coding = encoder.coding_.get(str(name))
-            n_pooled = coding.n_pooled * len(typed) / len(X) if coding else 0
-            summary = replace(summary, n_rare=float((summary.counts == 1).sum() + n_pooled))
-        else:
-            kind = "date" if cells.dtype.kind == "M" else "number"
-            summary = count_cells(kind, _edges(_numbers(cells)), cells)
-        summaries[str(name)] = summary
-    return summaries
+def _values(read: ReadColumn) -> pd.Series:
+    """Return a column's numbers or dates in their own units. A worded scale gives its ranks."""
+    if read.column.role is Role.ORDINAL and read.form.kind == "number":
+        return typed_features(read, {})[read.column.name]
+    return read.parsed
+
+
+def _level_summary(levels: Levels, codes: np.ndarray) -> Summary:
+    marks = [name for code, name in enumerate(levels.names) if code != levels.missing_code]
+    filled = codes[(codes != levels.missing_code) & (codes >= 0)]
+    counts = np.bincount(filled, minlength=len(marks) + 1)
+    n_rare = float((counts == 1).sum() + levels.n_pooled)
+    return Summary("level", marks, counts, len(codes) - len(filled), n_rare=n_rare)
+
+
+def summarise(encoder: TableEncoder, X: Any, data: Encoded) -> dict[str, Summary]:
+    """Summarise each column that the encoder uses, from the fitted table and its encoding."""
+    pairs = zip(encoder.coding_.items(), data.codes.T, strict=True)
+    summaries = {name: _level_summary(levels, codes) for (name, levels), codes in pairs}
+    frame = as_frame(_sample(X))
+    for column in encoder.numeric_columns():
+        cells = _values(ReadColumn.of(column, frame[column.name]))
+        kind = "date" if column.role is Role.DATE else "number"
+        summaries[column.name] = count_numbers(kind, _edges(_numbers(cells)), cells)
+    return {name: summaries[name] for name in encoder.sources() if name in summaries}
 
 # %% ../../nbs/data/summaries.ipynb #f62cd589
 @dataclass(frozen=True)
@@ -270,10 +285,18 @@ class Watch:
         """Count some more rows."""
         if not self.fitted:
             return
-        typed = self.encoder.typed(X, profile=False)
-        for name, old in self.fitted.items():
-            new = count_cells(old.kind, old.marks, typed[name])
-            self.seen[name] = self.seen[name] + new if name in self.seen else new
+        for read in self.encoder.read_columns(X):
+            for name in [name for name in read.features if name in self.fitted]:
+                new = self._count(name, read)
+                self.seen[name] = self.seen[name] + new if name in self.seen else new
+
+    def _count(self, name: str, read: ReadColumn) -> Summary:
+        old = self.fitted[name]
+        if old.kind != "level":
+            return count_numbers(old.kind, old.marks, _values(read))
+        new = _count_levels(old.marks, self.encoder.coding_[name].codes, read.features[name])
+        spellings = read.spellings() if new.unseen else {}
+        return replace(new, unseen=tuple(spellings.get(key, key) for key in new.unseen))
 
     def alarms(self) -> dict[str, list[Change]]:
         """Return the changes of each column that raises an alarm."""

@@ -64,9 +64,9 @@ def drift(model: TableClusterer, table: Any) -> pd.DataFrame:
         Indexed by column, with one row for each option of a list. `alarm` is a boolean. `change`
         is "absent", "gaps", "scale", "distribution", "range", "unseen levels" or empty, and
         `detail` says it in words. `gaps_fit` and `gaps_new` are the shares of empty cells, and
-        `mean_fit` and `mean_new` the averages. `shift` is the largest difference in the share of a
-        level, or of the values below some number.
-        `unseen` is the share of values whose level is new.
+        `mean_fit` and `mean_new` the averages (for a worded scale, of its ranks). `shift` is the
+        largest difference in the share of a level, or of the values below some number. `unseen` is
+        the share of values whose level is new.
 
     Raises
     ------

@@ -308,7 +308,7 @@ class TableClusterer(Labeller, ClusterMixin, BaseEstimator):
         )
         data = self.encoder_.fit_encode(X, sample_weight)
         self.sample_weight_ = data.weights
-        self.summaries_ = summarise(self.encoder_, X)
+        self.summaries_ = summarise(self.encoder_, X, data)
         self.least_filled_ = least_filled(filled_cells(self.encoder_, data))
         self.warnings_ = list(self.encoder_.warnings_)
         self.n_features_in_ = self.encoder_.n_features_in_

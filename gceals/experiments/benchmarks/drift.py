@@ -46,8 +46,8 @@ def trial(table: pd.DataFrame, seed: int) -> pd.DataFrame:
     """
     rng = np.random.default_rng(seed)
     old, new = (table.iloc[half] for half in np.array_split(rng.permutation(len(table)), 2))
-    encoder = TableEncoder().fit(old)
-    fitted = summarise(encoder, old)
+    encoder = TableEncoder()
+    fitted = summarise(encoder, old, encoder.fit_encode(old))
 
     def named(rows: pd.DataFrame) -> set[str]:
         watch = Watch(encoder, fitted)
