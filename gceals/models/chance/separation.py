@@ -55,11 +55,11 @@ class Contrast:
     score: float
 
 
-def _mean(values: np.ndarray, weights: np.ndarray) -> tuple[float, float]:
+def _mean(values: np.ndarray, weights: np.ndarray, repeats: int = 1) -> tuple[float, float]:
     """Return the weighted mean, drawn towards 0 by the prior rows, and the rows that it counts."""
     if not len(values):
         return 0.0, PRIOR_ROWS
-    count = weights.sum() ** 2 / (weights**2).sum()
+    count = weights.sum() ** 2 / (weights**2).sum() / repeats
     return np.average(values, weights=weights) * count / (count + PRIOR_ROWS), count + PRIOR_ROWS
 
 
@@ -70,10 +70,10 @@ def _separation(clear: np.ndarray, weights: np.ndarray) -> float:
     return float(_mean(clear[inside], weights[inside])[0])
 
 
-def contrast(real: np.ndarray, weights: np.ndarray, made: np.ndarray) -> Contrast:
-    """Compare the clearances of the table's rows with those of a reference's."""
+def contrast(real: np.ndarray, weights: np.ndarray, made: np.ndarray, repeats: int = 1) -> Contrast:
+    """Compare the table's clearances, `repeats` for each row, with those of a reference."""
     ones = np.ones(len(made))
-    (mean, count), (made_mean, made_count) = _mean(real, weights), _mean(made, ones)
+    (mean, count), (made_mean, made_count) = _mean(real, weights, repeats), _mean(made, ones)
     variance = max(np.r_[real, made, 0].var(), LEAST_VARIANCE)
     score = (mean - made_mean) / np.sqrt(variance * (1 / count + 1 / made_count))
     return Contrast(_separation(real, weights), _separation(made, ones), float(score))
@@ -143,7 +143,8 @@ def tamed(data: Encoded, labels: np.ndarray) -> Encoded:
     return Encoded(numeric, data.missing, codes, n_levels)
 
 # %% ../../../nbs/models/chance/separation.ipynb #0e7198f6
-REFERENCE_ROWS = 1500  # for each half, about
+REFERENCE_ROWS = 1500  # for each side, over all splits
+SPLIT_ROWS, MAX_SPLITS = 1800, 3  # as many splits as hold about this many rows in all
 
 
 @dataclass(frozen=True)
@@ -158,19 +159,32 @@ class Half:
     shuffled: np.ndarray
 
 
+def _half(
+    data: Encoded,
+    labels: np.ndarray,
+    weights: np.ndarray,
+    trains: np.ndarray,
+    n_made: int,
+    rng: np.random.Generator,
+) -> Half:
+    """Return the view from the rows where `trains` is true, with about `n_made` reference rows."""
+    table, held = with_columns(data, telling_columns(data.take(trains), labels[trains])), ~trains
+    # Thinning by weight gives the reference the whole table's mix of clusters.
+    fair = held & (rng.random(len(held)) < weights / np.median(weights[held]))
+    made = reference(table.take(fair), rng, max(2, n_made // fair.sum()))
+    x, others = table.dense(float), (made.dense(float), shuffled(made, rng).dense(float))
+    return Half(x[trains], labels[trains], x[held], weights[held], *others)
+
+
 def halves(
     data: Encoded, labels: np.ndarray, weights: np.ndarray, rng: np.random.Generator
 ) -> list[Half]:
-    """Split the rows in two, and return each half's view of the other."""
-    order = np.lexsort((rng.random(len(labels)), labels))
-    views = []
-    for train, held in (order[::2], order[1::2]), (order[1::2], order[::2]):
-        table = with_columns(data, telling_columns(data.take(train), labels[train]))
-        # Thinning by weight gives the reference the whole table's mix of clusters.
-        fair = held[rng.random(len(held)) < weights[held] / np.median(weights[held])]
-        made = reference(table.take(fair), rng, max(2, REFERENCE_ROWS // len(fair)))
-        x, others = table.dense(float), (made.dense(float), shuffled(made, rng).dense(float))
-        views.append(Half(x[train], labels[train], x[held], weights[held], *others))
+    """Split the rows in two, once or more, and return each half's view of the other."""
+    n_splits, views = int(np.clip(SPLIT_ROWS // len(labels), 1, MAX_SPLITS)), []
+    for _ in range(n_splits):
+        first = np.argsort(np.lexsort((rng.random(len(labels)), labels))) % 2 == 0
+        for trains in first, ~first:
+            views.append(_half(data, labels, weights, trains, REFERENCE_ROWS // n_splits, rng))
     return views
 
 # %% ../../../nbs/models/chance/separation.ipynb #b0dbcc2c
@@ -187,7 +201,7 @@ def groupings(data: Encoded, labels: np.ndarray) -> list[np.ndarray]:
 
 def straight(views: list[Half], groups: np.ndarray) -> tuple[Contrast, list[Contrast]]:
     """Return the contrast of all rows, and of each group's, at the borders of Eq. 1."""
-    real, made = [], []
+    real, made, repeats = [], [], len(views) // 2
     for view in views:
         rows = np.vstack([view.held, view.reference])
         measured = np.array(clearance(view.train, groups[view.labels], rows))
@@ -196,10 +210,12 @@ def straight(views: list[Half], groups: np.ndarray) -> tuple[Contrast, list[Cont
     (side, clear), (made_side, made_clear) = np.hstack(real), np.hstack(made)
     weights = np.concatenate([view.weights for view in views])
     each = [
-        contrast(clear[side == group], weights[side == group], made_clear[made_side == group])
+        contrast(
+            clear[side == group], weights[side == group], made_clear[made_side == group], repeats
+        )
         for group in range(groups.max() + 1)
     ]
-    return contrast(clear, weights, made_clear), each
+    return contrast(clear, weights, made_clear, repeats), each
 
 
 def against_shuffle(views: list[Half]) -> list[Half]:
@@ -231,6 +247,7 @@ def curved(
     views: list[Half], n_clusters: int, rng: np.random.Generator
 ) -> tuple[Contrast, list[Contrast]]:
     """Return the contrast of all rows, and of each cluster's, at borders of any shape."""
+    views = views[:2]  # one split: we ask for a nearly empty border, which luck does not give
     side, torn = np.hstack([_torn(v, rng.permutation(v.held)[:CURVED_ROWS]) for v in views])
     made = [_torn(v, rng.permutation(v.reference)[:CURVED_ROWS]) for v in views]
     made_side, made_torn = np.hstack(made)

@@ -115,7 +115,7 @@ def _words(groups: np.ndarray, real: np.ndarray, apart: np.ndarray) -> list[str]
     return np.select([real & apart & alone, real], [CLEAR, WEAK], NO_STRUCTURE).tolist()
 
 # %% ../../../nbs/models/chance/verdict.ipynb #8c05d218
-POOLED_SCORE, LONE_SCORE = 3.5, 4.0  # sd; fitted labels lift the scores of noise by 1 or 2
+POOLED_SCORE, LONE_SCORE = 3.0, 4.0  # sd; fitted labels lift the scores of noise by 1 or 2
 GROUP_SCORE = 2.0
 VALLEY = 0.1  # two equal Gaussians have this separation at about 3 sd apart
 DEEP_VALLEY = 0.2  # and this one at about 3.7
@@ -130,8 +130,9 @@ def _straight_words(groups: np.ndarray, pooled: Contrast, each: list[Contrast]) 
     scores = np.array([found.score for found in each])
     deep = np.array([found.separation >= DEEP_VALLEY for found in each])
     lone = any(_passes(found, LONE_SCORE, VALLEY) for found in each)
+    bar = POOLED_SCORE + np.log(len(each) / 2)  # the lift grows with the number of groups
     far = _passes(pooled, FAR_SCORE, pooled.chance + FAR_GAIN)
-    if not (lone or far or _passes(pooled, POOLED_SCORE, VALLEY)):
+    if not (lone or far or _passes(pooled, bar, VALLEY)):
         return [NO_STRUCTURE] * len(groups)
     beats = scores >= min(GROUP_SCORE, scores.max())
     if (~beats).sum() == 1:  # what is left when the real groups are taken away is real too
