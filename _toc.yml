@@ -114,11 +114,19 @@ parts:
       - file: nbs/models/base
   - caption: "Appendix: files and the command"
     chapters:
+      - file: nbs/files/notes
+      - file: nbs/files/text
+      - file: nbs/files/workbooks
+      - file: nbs/files/headers
       - file: nbs/files/rows
+      - file: nbs/files/totals
+      - file: nbs/files/sources
+      - file: nbs/files/conventions
       - file: nbs/files/reading
       - file: nbs/files/drafts
       - file: nbs/files/writing
       - file: nbs/deploy/model_files
+      - file: nbs/deploy/outputs
       - file: nbs/deploy/labelling
       - file: nbs/cli/arguments
       - file: nbs/cli/settings

@@ -25,7 +25,7 @@ from gceals import cli
 from gceals.commands.settings import METHODS
 from gceals.experiments import reproduce
 from gceals.experiments.harness.runner import Cell
-from gceals.files import reading
+from gceals.files import sources
 
 QUICK = "--method mixedmixture -k 2 -q"
 
@@ -225,7 +225,7 @@ def test_a_workbook_keeps_its_cells_types_and_formats(run):
 @pytest.mark.parametrize("source", ["csv", "csv.gz", "parquet"])
 @pytest.mark.parametrize("output", ["csv", "parquet"])
 def test_streamed_labels_equal_those_in_memory(run, model, monkeypatch, source, output):
-    monkeypatch.setattr(reading, "_CHUNK_CELLS", 1)  # the least chunk has 200 rows
+    monkeypatch.setattr(sources, "CHUNK_CELLS", 1)  # the least chunk has 200 rows
     new = customers(450, seed=1).astype({"age": "Int64"}).iloc[:, ::-1]
     new.loc[[5, 300], "plan"], new.loc[420, "age"], new.loc[200:399, "age"] = "trial", 1000, None
     new.to_parquet("new.parquet") if source == "parquet" else new.to_csv(
@@ -242,7 +242,7 @@ def test_streamed_labels_equal_those_in_memory(run, model, monkeypatch, source, 
 
 
 def test_streaming_needs_no_more_memory_for_more_rows(run, model, monkeypatch):
-    monkeypatch.setattr(reading, "_CHUNK_CELLS", 4000)
+    monkeypatch.setattr(sources, "CHUNK_CELLS", 4000)
     peaks = []
     for n in (2000, 8000):
         customers(n).to_parquet("new.parquet")

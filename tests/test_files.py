@@ -20,8 +20,10 @@ from hypothesis import strategies as st
 from gceals import read_table
 from gceals.data.columns import ClusteringWarning
 from gceals.data.encoding import TableEncoder
-from gceals.files import reading, rows
-from gceals.files.writing import atomic_path, write_table
+from gceals.files import sources, workbooks
+from gceals.files import text as text_rows
+from gceals.files.drafts import atomic_path
+from gceals.files.writing import write_table
 
 CLEAN = pd.DataFrame(
     {
@@ -125,11 +127,11 @@ def test_every_form_reads_as_the_clean_table(form, encoder):
 @pytest.mark.parametrize(
     ("form", "words"),
     [
-        ("title", "2 lines above the table"),
-        ("units", "units (line 2"),
-        ("total and source", "line 10: 'Total"),
-        ("empty rows", "2 empty rows"),
-        ("repeated header", "1 repeated header"),
+        ("title", "above the table (lines 1-2"),
+        ("units", "lines 1-2 as one header"),
+        ("total and source", "lines 10, 12, such as 'Total"),
+        ("empty rows", "empty rows (lines 5-6)"),
+        ("repeated header", "repeats of the header (line 5"),
         ("second sheet", "--sheet"),
         ("Windows encoding", "--encoding"),
     ],
@@ -172,8 +174,8 @@ SPEND = [str(7 * n + 3) for n in range(60)]
 @pytest.mark.parametrize(
     ("text", "words"),
     [
-        (TEXT + f",{CLEAN['income'].sum()},,,,\n", "totals as rows (line 10)"),
-        (TEXT.replace("00900", "Subtotal,25631,,,,\n00900"), "totals as rows (line 5)"),
+        (TEXT + f",{CLEAN['income'].sum()},,,,\n", "totals as rows (line 10"),
+        (TEXT.replace("00900", "Subtotal,25631,,,,\n00900"), "Left out totals (line 5"),
         (column_of([f"{'$¥'[n % 2]}{n}" for n in range(9)]), "mixes currencies ($, ¥)"),
         (column_of([*SPEND, *["pending", "<100"] * 10]), "'pending' in row 62"),
         (
@@ -290,13 +292,13 @@ def test_bad_files_are_refused(data, options, words):
 @pytest.mark.parametrize(
     ("module", "limit", "form"),
     [
-        (rows, "_MAX_EXPANDED", "gzip"),
-        (rows, "_MAX_WORKBOOK", "workbook"),
-        (rows, "_MAX_SHEET_CELLS", "workbook"),
-        (rows, "_MAX_LINE", "tabs"),
-        (reading, "_MAX_CELLS", "tabs"),
-        (reading, "_MAX_CELLS", "Parquet"),
-        (reading, "_MAX_BYTES", "Parquet"),
+        (sources, "MAX_EXPANDED", "gzip"),
+        (workbooks, "MAX_EXPANDED", "workbook"),
+        (workbooks, "MAX_SHEET_CELLS", "workbook"),
+        (text_rows, "MAX_LINE", "tabs"),
+        (sources, "MAX_CELLS", "tabs"),
+        (sources, "MAX_CELLS", "Parquet"),
+        (sources, "MAX_BYTES", "Parquet"),
     ],
 )
 def test_limits(module, limit, form, monkeypatch):

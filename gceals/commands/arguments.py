@@ -68,6 +68,9 @@ _READING: dict[str, dict[str, Any]] = {
     "--decimal": dict(
         dest="decimal", metavar="MARK", choices=[".", ","], help="the decimal mark: . or ,"
     ),
+    "--keep-totals": dict(
+        dest="keep_totals", action="store_true", help="keep rows that are sums of other rows"
+    ),
 }
 
 

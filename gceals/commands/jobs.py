@@ -7,34 +7,50 @@ __all__ = []
 
 # %% ../../nbs/cli/jobs.ipynb #f6f48bc2
 import argparse
+import inspect
 from functools import partial
 from importlib.metadata import distribution
 from typing import Any
 
 import gceals
 from .arguments import Command, add_file_flags, file_options, say
-from .settings import add_model_flags, model_from
+from .settings import add_model_flags, lacking, model_from
 
 # %% ../../nbs/cli/jobs.ipynb #b6903523
 def _summarise(model: Any, table: Any) -> None:
-    from gceals.data.columns import quoted
+    from gceals.data.columns import Role, quoted
 
     roles = model.encoder_.summary().groupby("role", sort=False)["column"].agg(list)
     clusters = "1 cluster" if model.n_clusters_ == 1 else f"{model.n_clusters_} clusters"
-    say(f"{type(model).__name__}: {len(table):,} rows in {clusters}.")
-    if model.n_fit_rows_ < len(table):
+    n_rows = table.attrs.get("n_rows", len(table))
+    say(f"{type(model).__name__}: {n_rows:,} rows in {clusters}.")
+    if model.n_fit_rows_ < n_rows:
         say(f"Fitted on a sample of {model.n_fit_rows_:,} rows; every row is labelled.")
     for role, names in roles.items():
-        unused = role in ("identifier", "text", "constant", "ignored")
+        unused = not Role(role).is_used and role not in (Role.PROFILE, Role.WEIGHT)
         say(f"  {role}{' (not used)' if unused else ''}: {quoted(names)}")
     say(f"\n{gceals.describe(model, table)}")
 
 # %% ../../nbs/cli/jobs.ipynb #2ea4d405
+SAMPLE_ROWS = 200_000  # a cluster of one row in a thousand still has hundreds of rows in the sample
+
+
+def _name(text: str) -> tuple[int, str]:
+    number, _, name = text.partition("=")
+    if not number.strip().isdecimal() or not name.strip():
+        raise argparse.ArgumentTypeError(
+            f"give a number and a name, as in 0=Families, not {text!r}"
+        )
+    return int(number), name.strip()
+
+
 def _cluster_flags(parser: argparse.ArgumentParser) -> None:
     add_file_flags(parser)
     add = parser.add_argument
     add("--save", metavar="MODEL", help="write a model file for `gceals assign`")
     add("--report", metavar="FILE.html", help="write a page that explains the clusters")
+    add("--name", metavar="N=NAME", type=_name, action="append", help="name a cluster")
+    add("--row-weights", metavar="COL", help="the column that says how much each row counts")
     add_model_flags(parser)
 
 
@@ -42,8 +58,18 @@ def _cluster(args: argparse.Namespace) -> None:
     from gceals.deploy.labelling import cluster_file
 
     model = model_from(args)
+    if args.row_weights and "sample_weight" not in inspect.signature(model.fit).parameters:
+        raise lacking(args.method, "--row-weights")
     table = cluster_file(
-        model, args.table, args.output, save=args.save, report=args.report, **file_options(args)
+        model,
+        args.table,
+        args.output,
+        save=args.save,
+        report=args.report,
+        sample_weight=args.row_weights,
+        names=dict(args.name or []),
+        max_rows=SAMPLE_ROWS,
+        **file_options(args),
     )
     if not args.quiet:
         _summarise(model, table)
@@ -56,17 +82,21 @@ def _assign_flags(parser: argparse.ArgumentParser) -> None:
     add("model", metavar="MODEL", help="a file written by `gceals cluster --save`")
     absent = "treat a column that the model uses and the table lacks as empty"
     add("--allow-missing", action="store_true", help=absent)
+    add("--strict", action="store_true", help="fail if the rows have drifted from the fitted ones")
     add_file_flags(parser)
 
 
 def _assign(args: argparse.Namespace) -> None:
-    from gceals.deploy.labelling import assign_file, check_paths
+    from gceals.deploy.labelling import assign_file
+    from gceals.files.drafts import check_paths
 
     check_paths(args.model, args.output)
-    model, options = gceals.load(args.model), file_options(args)
-    done = assign_file(model, args.table, args.output, allow_missing=args.allow_missing, **options)
+    model = gceals.load(args.model)
+    options = file_options(args) | {"allow_missing": args.allow_missing, "strict": args.strict}
+    done = assign_file(model, args.table, args.output, **options)
     if not args.quiet:
-        sizes = ", ".join(f"{size:,} in cluster {k}" for k, size in enumerate(done.sizes))
+        names = [model.names_.get(k, f"cluster {k}") for k in range(len(done.sizes))]
+        sizes = ", ".join(f"{n:,} in {name}" for n, name in zip(done.sizes, names, strict=True))
         say(f"Rows labelled: {sum(done.sizes):,} ({sizes}).")
         say(f"Novel, that is, unlike any fitted row: {done.n_novel:,}.")
 

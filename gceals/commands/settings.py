@@ -8,8 +8,10 @@ __all__ = []
 # %% ../../nbs/cli/settings.ipynb #7eb737bf
 import argparse
 import difflib
+import math
 import re
 import sys
+from collections.abc import Callable
 from typing import Any
 
 import gceals
@@ -51,14 +53,93 @@ def _seed(text: str) -> int:
         )
     return int(text)
 
+# %% ../../nbs/cli/settings.ipynb #4eae6847
+def _weight(text: str) -> tuple[str, float]:
+    column, _, number = text.rpartition("=")
+    try:
+        if column and 0 <= float(number) < math.inf:
+            return column, float(number)
+    except ValueError:
+        pass
+    raise argparse.ArgumentTypeError(f"give a column and a weight, as in 'Mnt*=3', not {text!r}")
+
+
+def _share(text: str) -> float:
+    try:
+        return float(text[:-1]) / 100 if text.endswith("%") else float(text)
+    except ValueError:
+        raise argparse.ArgumentTypeError(f"give a share such as 0.05 or 5%, not {text!r}") from None
+
+
+def _missing(text: str) -> tuple[str | None, list[str]]:
+    """Read `98,99`, `none` or `COL=98,99`. Without a column, the codes hold in all."""
+    column, _, listed = text.rpartition("=")
+    codes = [code.strip() for code in listed.split(",") if code.strip()]
+    if not codes:
+        raise argparse.ArgumentTypeError(f"give codes such as 98,99, or none, not {text!r}")
+    return column or None, [] if codes == ["none"] else codes
+
+
+def _missing_values(given: list[tuple[str | None, list[str]]]) -> Any:
+    everywhere = [code for column, codes in given if column is None for code in codes]
+    by_column: dict[str, list[str]] = {}
+    for column, codes in given:
+        if column is not None:
+            by_column[column] = [*by_column.get(column, everywhere), *codes] if codes else []
+    if not by_column:
+        return everywhere
+    return {"*": everywhere} | by_column if None in dict(given) else by_column
+
+
+def _roles(given: list[tuple[str, str]]) -> dict[str, str]:
+    roles: dict[str, str] = {}
+    for column, role in given:
+        if roles.setdefault(column, role) != role:
+            raise ValueError(f"{column!r} is named by --{roles[column]} and --{role}. Keep one.")
+    return roles
+
 # %% ../../nbs/cli/settings.ipynb #86d7491f
 _COLUMNS: dict[str, Any] = {"metavar": "COL", "action": "append"}
+
+
+def _role(role: str, purpose: str) -> dict[str, Any]:
+    return dict(dest="roles", type=lambda column: (column, role), help=purpose, **_COLUMNS)
+
+
 _SETTINGS: dict[str, dict[str, Any]] = {
     "--ignore": dict(dest="ignore", help="leave a column out; may be repeated", **_COLUMNS),
     "--categorical": dict(dest="categorical", help="treat a column as categories", **_COLUMNS),
+    "--numeric": _role("numeric", "read a column as numbers"),
+    "--ordinal": _role("ordinal", "read a column as ordered levels"),
+    "--profile": _role("profile", "describe the clusters by a column, but do not fit on it"),
+    "--missing": dict(
+        dest="missing_values",
+        metavar="CODES",
+        type=_missing,
+        action="append",
+        help="codes for a missing value, such as 98,99 or COL=98,99, or none",
+    ),
+    "--weight": dict(
+        dest="column_weights",
+        metavar="COL=W",
+        type=_weight,
+        action="append",
+        help="count a column W times, as in 'Mnt*=3'",
+    ),
+    "--min-share": dict(
+        dest="min_share", metavar="SHARE", type=_share, help="the least share of rows in a cluster"
+    ),
+    "--gaps": dict(
+        dest="gaps", choices=["auto", "ignore", "use"], help="may empty cells shape the clusters?"
+    ),
     "--seed": dict(
         dest="random_state", metavar="N", type=_seed, default=0, help="the random seed (default: 0)"
     ),
+}
+_COMBINED: dict[str, Callable[[Any], Any]] = {
+    "roles": _roles,
+    "missing_values": _missing_values,
+    "column_weights": dict,
 }
 
 
@@ -74,6 +155,11 @@ def add_model_flags(parser: argparse.ArgumentParser) -> None:
     add("--device", metavar="D", default="auto", help="cpu, cuda or auto (default)")
 
 # %% ../../nbs/cli/settings.ipynb #f38c441f
+def lacking(method: str, flag: str) -> ValueError:
+    """Word the refusal of a flag by a method."""
+    return ValueError(f"{method} does not take {flag}. Leave it out, or use the method gceals.")
+
+
 def model_from(args: argparse.Namespace) -> Any:
     """Return the unfitted estimator that the flags describe."""
     model = getattr(gceals, METHODS[args.method])(n_clusters=args.k)
@@ -83,10 +169,11 @@ def model_from(args: argparse.Namespace) -> Any:
         if getattr(args, name) is None:
             continue
         if name not in known:
-            raise ValueError(
-                f"{args.method} does not take {flag}. Leave it out, or use the method gceals."
-            )
-        settings[name] = getattr(args, name)
+            raise lacking(args.method, flag)
+        value = getattr(args, name)
+        settings[name] = _COMBINED[name](value) if name in _COMBINED else value
+    if isinstance(args.k, tuple) and "max_clusters" not in known:
+        raise lacking(args.method, "a range for -k")
     if "device" in known:
         settings["device"] = args.device
     elif args.device not in ("auto", "cpu"):

@@ -209,13 +209,14 @@ def stray_cells(column: pd.Series, parsed: pd.Series) -> pd.Series:
     return lost[~texts.str.lower().isin(NO_VALUE).to_numpy(bool)[codes]]
 
 
-def describe_strays(name: Any, strays: pd.Series) -> str:
+def describe_strays(name: Any, strays: pd.Series, n_strays: int | None = None) -> str:
     """Word a warning about a column's stray cells. With a default index, rows count from 1."""
     shown = [
         f"{str(cell)[:40]!r} in row {row + 1 if isinstance(row, int | np.integer) else row}"
         for row, cell in strays.head(3).items()
     ]
-    more = f" and {len(strays) - len(shown):,} more" if len(strays) > len(shown) else ""
+    n_more = (n_strays or len(strays)) - len(shown)  # `strays` may be only the first few
+    more = f" and {n_more:,} more" if n_more else ""
     return f"Column {name!r}: could not read {', '.join(shown)}{more}; treated as missing."
 
 # %% ../../nbs/data/cells.ipynb #f0a2d379

@@ -12,6 +12,7 @@ import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 # %% ../../nbs/files/drafts.ipynb #e049e195
 AnyPath = str | os.PathLike[str]
@@ -29,6 +30,26 @@ def check_writable(path: AnyPath) -> None:
         raise FileNotFoundError(f"The folder {path.parent} does not exist. Create it first.")
     if not os.access(parent, os.W_OK) or (path.exists() and not os.access(path, os.W_OK)):
         raise PermissionError(f"There is no permission to write {path}. Choose another place.")
+
+# %% ../../nbs/files/drafts.ipynb #f49c0b0c
+def _same_file(first: Any, second: AnyPath) -> bool:
+    if not isinstance(first, str | os.PathLike):
+        return False
+    paths = [os.path.realpath(os.path.expanduser(path)) for path in (first, second)]
+    if first == "-" and os.path.isfile("/dev/stdin"):  # a file, redirected
+        paths[0] = "/dev/stdin"
+    return paths[0] == paths[1] or (all(map(os.path.exists, paths)) and os.path.samefile(*paths))
+
+
+def check_paths(source: Any, *outputs: AnyPath | None) -> None:
+    """Refuse outputs that cannot be written, or that would overwrite the input or each other."""
+    named = [path for path in outputs if path is not None]
+    for at, path in enumerate(named):
+        if _same_file(source, path):
+            raise ValueError(f"Writing {path} would overwrite the input. Choose another name.")
+        if any(_same_file(other, path) for other in named[:at]):
+            raise ValueError(f"{path} is named for two outputs. Give each its own file.")
+        check_writable(path)
 
 # %% ../../nbs/files/drafts.ipynb #5a4cee4e
 @contextmanager

@@ -6,353 +6,16 @@
 __all__ = ['read_table']
 
 # %% ../../nbs/files/reading.ipynb #e13b40bd
-import gzip
-import itertools
 import os
-import re
-import shutil
-import sys
-import tempfile
-import warnings
-import zipfile
-import zlib
-from collections.abc import Iterable, Iterator, Mapping
-from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass, field, replace
-from pathlib import Path
-from typing import IO, Any
+from collections.abc import Iterable
+from typing import IO
 
-import numpy as np
 import pandas as pd
-import pyarrow as pa
-import pyarrow.compute as pc
-import pyarrow.parquet as pq
 
-from gceals.data.cells import (
-    CellFormat,
-    describe_strays,
-    infer_format,
-    parse,
-    stray_cells,
-)
-from ..data.columns import MAX_COLUMNS, ClusteringWarning
-from ..data.dates import date_format, day_orders
-from ..data.numbers import decimal_marks, mixed_currencies, number_format, without_unit
-from ..data.text import filled_cells, matches
-from .rows import _TOTAL, _check_expanded, _Row, _sheet_rows, _table, _text_rows
-
-# %% ../../nbs/files/reading.ipynb #a0376ff1
-_CHUNK_CELLS, _MAX_CELLS, _MAX_BYTES = 500_000, 200_000_000, 2**32
-
-
-@dataclass
-class _Source:
-    """An open table. Its notes are complete once its chunks have run out."""
-
-    header: list[str]  # as typed
-    chunks: Iterator[pd.DataFrame]  # at least one, with distinct column names
-    notes: list[str] = field(default_factory=list)
-    separator: str | None = None  # None for a workbook; Parquet is taken to be a program's CSV
-    is_parquet: bool = False
-
-    def whole(self) -> pd.DataFrame:
-        chunks, n_cells, n_bytes = [], 0, 0
-        for chunk in self.chunks:
-            chunks.append(chunk)
-            n_cells, n_bytes = n_cells + chunk.size, n_bytes + chunk.memory_usage().sum()
-            _check_size(n_cells, n_bytes)
-        return pd.concat(chunks)
-
-
-def _check_size(n_cells: int, n_bytes: int) -> None:
-    if n_cells > _MAX_CELLS or n_bytes > _MAX_BYTES:
-        raise ValueError(
-            f"The table is over the limit of {_MAX_CELLS:,} cells or {_MAX_BYTES / 2**30:g} GiB in "
-            "memory. Cluster a sample, then label the whole file with `gceals assign`."
-        )
-
-
-def _names(header: list[str], notes: list[str]) -> list[str]:
-    """Give every column a name of its own, without stray spaces."""
-    if len(header) > MAX_COLUMNS:
-        raise ValueError(f"it has {len(header):,} columns, over the limit of {MAX_COLUMNS:,}.")
-    unsplit = "[;\t|]" if len(header) == 2 else "[;\t|]| .* "
-    if len(header) <= 2 and any(re.search(unsplit, name.strip()) for name in header):
-        notes.append(f"The header was read as {header}. If that is wrong, give --separator.")
-    names: dict[str, None] = {}
-    for position, typed in enumerate(header, 1):
-        name = " ".join(typed.split()) or f"column_{position}"
-        if name in names:
-            notes.append(f"Column {position} repeats the name {name!r}; it is '{name}_{position}'.")
-        while name in names:
-            name = f"{name}_{position}"
-        names[name] = None
-    return list(names)
-
-
-def _frames(rows: Iterator[_Row], names: list[str], text: bool) -> Iterator[pd.DataFrame]:
-    size = max(200, _CHUNK_CELLS // len(names)) if text else None
-    batch = list(itertools.islice(rows, size))
-    while True:
-        cells = np.array([cells for _, cells in batch], object).reshape(-1, len(names))
-        index = np.array([number - 1 for number, _ in batch], np.int64)
-        yield pd.DataFrame(cells, index, names, dtype="string[pyarrow]" if text else object)
-        if not (batch := list(itertools.islice(rows, size))):
-            return
-
-
-def _parquet(file: Any, streamed: bool) -> _Source:
-    reader, notes = pq.ParquetFile(file, buffer_size=2**16, pre_buffer=False), list[str]()
-    # pandas saves an unnamed index under such a name. It is no column of the user's.
-    header = [name for name in reader.schema_arrow.names if not name.startswith("__index_level_")]
-    names = _names(header, notes)
-    if not names:
-        raise ValueError("it has no columns.")
-    if not streamed:
-        _check_size(reader.metadata.num_rows * len(names), 0)
-
-    def chunks() -> Iterator[pd.DataFrame]:
-        batches = reader.iter_batches(max(200, _CHUNK_CELLS // len(names)), use_threads=False)
-        start = 0
-        for batch in batches if reader.metadata.num_rows else [reader.read()]:
-            frame = batch.select(header).to_pandas(types_mapper=pd.ArrowDtype, ignore_metadata=True)
-            yield frame.set_axis(names, axis=1).set_axis(range(start, start := start + len(frame)))
-
-    return _Source(header, chunks(), notes, ",", is_parquet=True)
-
-# %% ../../nbs/files/reading.ipynb #35a95191
-_DAMAGE = (EOFError, zlib.error, gzip.BadGzipFile, zipfile.BadZipFile, pa.ArrowException)
-
-
-@contextmanager
-def _blaming(name: str) -> Iterator[None]:
-    try:
-        yield
-    except (*_DAMAGE, OSError, KeyError, SyntaxError) as error:  # SyntaxError: a workbook's XML
-        raise ValueError(
-            f"Cannot read {name}: it is damaged, or not CSV, TSV, xlsx or Parquet "
-            f"({' '.join(str(error).split())[:80]}). Save it again as one of those."
-        ) from error
-    except ValueError as error:
-        raise ValueError(f"Cannot read {name}: {error}") from error
-
-
-def _seekable(source: Any, stack: ExitStack) -> Any:
-    """Open a path, or copy a stream to a temporary file."""
-    if source == "-":
-        source = sys.stdin.buffer
-    elif not hasattr(source, "read"):
-        path = Path(source).expanduser()
-        if path.is_dir():
-            raise IsADirectoryError(f"{path} is a folder. Name a file in it.")
-        if not path.exists():
-            raise FileNotFoundError(f"The file {path} does not exist. Check its name and folder.")
-        source = stack.enter_context(path.open("rb"))
-        if path.is_file():
-            return source
-    if isinstance(source.read(0), str):
-        raise TypeError("A table is read from a path or a binary file: open it with 'rb'.")
-    copy = stack.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
-    shutil.copyfileobj(source, copy)
-    copy.seek(0)
-    return copy
-
-
-@contextmanager
-def _opened(
-    source: Any,
-    streamed: bool = False,
-    *,
-    sheet: str | int | None = None,
-    separator: str | None = None,
-    encoding: str | None = None,
-    header_row: int | None = None,
-) -> Iterator[_Source]:
-    """Open a table. If it is to be `streamed`, its length has no limit."""
-    if separator is not None and (len(separator) != 1 or separator in '"\r\n'):
-        raise ValueError(f"The separator must be one character, such as ';', not {separator!r}.")
-    if header_row is not None and header_row < 0:
-        raise ValueError("The header's row counts from 1. Give 0 for a table without a header.")
-    name = str(getattr(source, "name", "the file") if hasattr(source, "read") else source)
-    name = "standard input" if name == "-" else name
-    with ExitStack() as stack:
-        file, notes = _seekable(source, stack), list[str]()
-        with _blaming(name):
-            magic = file.read(4)
-            file.seek(0)
-            if magic == b"\xd0\xcf\x11\xe0":
-                raise ValueError("it is an old or a password-protected workbook. Save it as xlsx.")
-            if sheet is not None and magic != b"PK\x03\x04":
-                raise ValueError("it is not a workbook, so it has no sheets. Leave --sheet out.")
-            if magic == b"PAR1":
-                table = _parquet(file, streamed)
-            else:
-                if magic.startswith(b"\x1f\x8b"):
-                    file = stack.enter_context(gzip.GzipFile(mode="rb", fileobj=file))
-                    if not streamed:
-                        _check_expanded(file)
-                rows: Iterable[_Row]
-                if magic == b"PK\x03\x04":
-                    rows, separator = _sheet_rows(file, sheet, notes), None
-                else:
-                    rows, separator = _text_rows(file, encoding, separator, notes)
-                header, data = _table(rows, header_row, notes)
-                chunks = _frames(data, _names(header, notes), text=separator is not None)
-                table = _Source(header, chunks, notes, separator)
-
-        def blamed(chunks: Iterator[pd.DataFrame]) -> Iterator[pd.DataFrame]:
-            with _blaming(name):
-                yield from chunks
-
-        table.chunks = blamed(table.chunks)
-        yield table
-
-# %% ../../nbs/files/reading.ipynb #0bbaeac9
-def _native(column: pd.Series) -> pd.Series:
-    """Give a workbook's or a Parquet file's column the dtype that pandas users expect."""
-    if not isinstance(column.dtype, pd.ArrowDtype):
-        return column.infer_objects() if column.dtype == object else column
-    array = pa.chunked_array(pa.array(column))
-    if pa.types.is_decimal(array.type):
-        array = array.cast(pa.float64(), safe=False)
-    elif pa.types.is_nested(array.type) or "binary" in str(array.type):
-        return column.astype(object).map(str, na_action="ignore")
-    return array.to_pandas(date_as_object=False).set_axis(column.index).rename(column.name)
-
-
-def _is_text(column: pd.Series) -> bool:
-    return column.dtype == object or isinstance(column.dtype, pd.StringDtype)
-
-
-def _plain(column: pd.Series) -> np.ndarray | None:
-    """Read a column of numbers as a program writes them, or return None. Most columns are such."""
-    if not isinstance(column.dtype, pd.StringDtype):
-        return None
-    cells = pa.array(column)
-    cells = pc.if_else(pc.is_in(cells, pa.array(["", "NA"], cells.type)), None, cells)
-    shape = r"^-?(0|[1-9][0-9]{0,14})(\.[0-9]+)?([eE][-+]?[0-9]+)?$"
-    if not pc.all(pc.match_substring_regex(cells, shape)).as_py():
-        return None
-    return cells.cast(pa.float64()).to_numpy(zero_copy_only=False)
-
-
-def _guess(column: pd.Series) -> CellFormat:
-    if (values := _plain(column)) is None:
-        return replace(infer_format(column, decimal=".", dayfirst=False), dayfirst=None)
-    return CellFormat("number", percent=1.0 if (abs(values) > 1).any() else 0.01)
-
-
-def _evidence(column: pd.Series, form: CellFormat) -> tuple[set[Any], pd.Series]:
-    """Return the conventions that a column proves, and its cells that can be read both ways."""
-    if form.kind == "number" and _plain(column.head(2000)) is not None:
-        cells = pa.array(column)
-        if not pc.any(pc.match_substring_regex(cells, "[.,]")).as_py():
-            return set(), column.head(0)
-        if pc.any(pc.match_substring_regex(cells, r"^-?(0\.\d+|\d+\.(\d\d?|\d{4,}))$")).as_py():
-            return {"."}, column.head(0)
-    texts = without_unit(form.unit, filled_cells(column)[0])
-    if form.kind == "date":
-        return day_orders(texts)
-    marks, unsure = decimal_marks(texts)
-    # Whoever writes 950 without decimals would not give five other cells exactly three.
-    if not marks and len(unsure) >= 5 and matches(texts, r"\D*[1-9][0-9]{1,2}\D*").any():
-        marks = {"." if "," in unsure.iloc[0] else ","}
-    return marks, unsure
-
-
-def _usual_decimal(name: str, cell: str, separator: str | None) -> str:
-    if separator == "," or ("." in cell and separator != ";"):
-        return "."
-    raise ValueError(
-        f"In column {name!r}, {cell!r} could have a decimal mark or a thousands separator. "
-        "Name the decimal mark with --decimal . or --decimal , (in Python, read_table's `decimal`)."
-    )
-
-
-def _settled(name: str, column: pd.Series, form: CellFormat, separator: str | None) -> CellFormat:
-    """Settle a column that no cell speaks for. A fitted `form` counts unless it is the default."""
-    if form.dayfirst is not None or (form.decimal == "," and separator != ","):
-        return form
-    texts = without_unit(form.unit, filled_cells(column)[0])
-    if form.kind == "date":
-        return date_format(name, texts, None)  # raises
-    number_format(name, texts, None)  # raises if the column mixes both marks
-    cell = decimal_marks(texts)[1].iloc[0]
-    # A fitted decimal comma in a comma-separated file leaves the question as open as a semicolon.
-    return replace(
-        form, decimal=_usual_decimal(name, cell, separator if form.decimal == "." else ";")
-    )
-
-
-def _formats(
-    cells: pd.DataFrame,
-    separator: str | None,
-    decimal: str | None,
-    dayfirst: bool | None,
-    fitted: Mapping[str, CellFormat | None] | None = None,
-) -> dict[str, CellFormat]:
-    """Decide how to read each column of text. `fitted` fixes a column's kind; None leaves it be."""
-    if decimal not in (None, ".", ","):
-        raise ValueError(f"The decimal mark must be '.' or ',', not {decimal!r}.")
-    fitted = fitted or {}
-    columns = {str(name): column for name in cells if _is_text(column := _native(cells[name]))}
-    forms = {name: fitted.get(name) or _guess(column) for name, column in columns.items()}
-    wanted = [name for name in forms if fitted.get(name, True)]
-    for kind, key, given in (("number", "decimal", decimal), ("date", "dayfirst", dayfirst)):
-        found = {n: _evidence(columns[n], form) for n, form in forms.items() if form.kind == kind}
-        shared = set().union(*(proven for proven, _ in found.values()))
-        for name in filter(found.__contains__, wanted):
-            proven, unsure = found[name]
-            others = shared | {","} if len(unsure) and forms[name].decimal == "," else shared
-            if agreed := [one for one in (proven, {given} - {None}, others) if len(one) == 1]:
-                forms[name] = replace(forms[name], **{key: min(agreed[0])})
-            elif len(unsure):
-                forms[name] = _settled(name, columns[name], forms[name], separator)
-    return {name: forms[name] for name in wanted}
-
-# %% ../../nbs/files/reading.ipynb #41d17f8b
-def _typed(cells: pd.DataFrame, forms: Mapping[str, CellFormat], notes: list[str]) -> pd.DataFrame:
-    """Read the columns that `forms` names, and note the cells that do not fit."""
-    columns = {}
-    for name in cells.columns:
-        column = columns[name] = _native(cells[name])
-        if name not in forms:
-            continue
-        if (forms[name].kind, forms[name].decimal) == ("number", ".") and (
-            values := _plain(column)
-        ) is not None:
-            whole = (np.isfinite(values) & (values == values.round()) & (abs(values) < 2**53)).all()
-            columns[name] = pd.Series(values.astype(np.int64) if whole else values, cells.index)
-            continue
-        parsed = parse(column, forms[name])
-        whole = forms[name].kind == "number" and (parsed.dropna() % 1 == 0).all()
-        long = whole and parsed.abs().max() >= 2**53
-        if forms[name].kind in ("text", "boolean") or long:
-            columns[name] = column.mask(parsed.isna())
-            continue
-        if len(strays := stray_cells(column, parsed)):
-            notes.append(describe_strays(name, strays))
-        notes += mixed_currencies(column) if forms[name].kind == "number" else []
-        columns[name] = parsed.astype(np.int64) if whole and not parsed.hasnans else parsed
-    return pd.DataFrame(columns, index=cells.index)
-
-
-def _note_totals(table: pd.DataFrame, notes: list[str]) -> None:
-    """Note a last row that is the sum of those above it, and a few rows that are called totals."""
-    if len(table) < 7:
-        return
-    suspect = np.zeros(len(table), bool)
-    if _is_text(first := table.iloc[:, 0]):
-        labels = first.astype("string[pyarrow]").fillna("").str.strip().str.lower()
-        named = matches(labels, _TOTAL.pattern)
-        suspect |= named & (named.mean() < 0.2)
-    for _, column in table.items():
-        if column.dtype.kind in "if" and (last := column.iloc[-1]) > 10 and last == column.max():
-            is_sum = np.isclose(2 * last, column.sum(), rtol=1e-4)
-            suspect[-1] |= is_sum and (column > 0).sum() > 6
-    if suspect.any():
-        lines = ", ".join(map(str, table.index[suspect][:5] + 1))
-        notes.append(f"The table seems to hold totals as rows (line {lines}). If so, remove them.")
+from ..data.requests import read_requests
+from .conventions import Conventions, Typist
+from .notes import Notes
+from .sources import Source
 
 # %% ../../nbs/files/reading.ipynb #f769e29d
 def read_table(
@@ -361,10 +24,11 @@ def read_table(
     sheet: str | int | None = None,
     separator: str | None = None,
     encoding: str | None = None,
-    header_row: int | None = None,
+    header_row: int | tuple[int, int] | None = None,
     decimal: str | None = None,
     dayfirst: bool | None = None,
-    as_typed: bool = False,
+    as_typed: bool | Iterable[str] = False,
+    keep_totals: bool = False,
 ) -> pd.DataFrame:
     """Read a CSV, TSV, xlsx or Parquet file as a person saved it.
 
@@ -378,27 +42,35 @@ def read_table(
     sheet : str or int, optional
         A workbook's sheet, by name or by position from 0.
     separator, encoding : str, optional
-    header_row : int, optional
-        The header's line, counted from 1, or 0 if there is none.
+    header_row : int or (int, int), optional
+        The header's line, counted from 1, or its first and last lines, or 0 if there is none.
     decimal : {".", ","}, optional
         The decimal mark, for cells such as `1,234`.
     dayfirst : bool, optional
         Whether `01/02/2024` is in February.
-    as_typed : bool, default False
-        Return the cells as they were typed, and convert no column to numbers or dates.
+    as_typed : bool or list of str, default False
+        Return the cells as they were typed, and convert no column to numbers or dates. Or do so for
+        the columns named, such as those that you will call `categorical`.
+    keep_totals : bool, default False
+        Keep the rows that are sums of other rows. A labelled total at the foot is still left out.
 
     Raises
     ------
     ValueError
         If the file is damaged, over a limit, or ambiguous. The message gives the remedy.
     """
-    with _opened(
+    notes = Notes()
+    with Source(
         source, sheet=sheet, separator=separator, encoding=encoding, header_row=header_row
     ) as file:
-        table = file.whole()
-    if not as_typed:
-        table = _typed(table, _formats(table, file.separator, decimal, dayfirst), file.notes)
-        _note_totals(table, file.notes)
-    for note in file.notes:
-        warnings.warn(note, ClusteringWarning, stacklevel=2)
-    return table.reset_index(drop=True)
+        cells = file.read(notes)
+        table = cells.whole()
+    names_columns = isinstance(as_typed, Iterable)
+    if names_columns or not as_typed:
+        requests = read_requests(table.columns, categorical=as_typed if names_columns else None)
+        forms = Conventions(cells.separator, decimal, dayfirst).formats(table, requests)
+        _, table = Typist(forms, notes, keep_totals).read(table, is_whole=True)
+        table.attrs["source"] = os.path.basename(file.name)
+    notes.warn()
+    table.index = pd.RangeIndex(len(table))
+    return table
