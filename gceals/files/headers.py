@@ -133,8 +133,15 @@ def _named_columns(row: list[str], profile: _Profile) -> list[int]:
     return named if is_series or len(named) > len(profile.used) / 2 else []
 
 
+def _gaps(numbers: list[int], rows: list[list[str]]) -> list[int]:
+    """Count the runs of empty lines above each row. A cell may span lines."""
+    ends = [number + "".join(row).count("\n") for number, row in zip(numbers, rows, strict=True)]
+    apart = (number > end + 1 for end, number in zip(ends, numbers[1:], strict=False))
+    return list(itertools.accumulate(apart, initial=0))
+
+
 def _find_names(
-    numbers: list[int], rows: list[list[str]], profile: _Profile
+    gaps: list[int], rows: list[list[str]], profile: _Profile
 ) -> tuple[int | None, int | None]:
     """Return the positions of the row of names and of the first row of data, where they exist."""
     best, best_merit, data = None, (0, False, 0), None
@@ -146,8 +153,8 @@ def _find_names(
             if best is not None or len(named) > 2 or at > _MOST_PAIRS or len(profile.used) == 1:
                 break
             continue
-        is_comment, gaps_above = row[0].startswith("#"), numbers[at] - at
-        merit = len({row[j] for j in named}), not is_comment, gaps_above
+        is_comment = row[0].startswith("#")
+        merit = len({row[j] for j in named}), not is_comment, gaps[at]
         if merit > best_merit:
             best, best_merit = at, merit
             is_full = len({*named, profile.used[0]}) > 0.75 * len(profile.used)
@@ -223,11 +230,12 @@ def _joined(header: list[list[str]]) -> list[str]:
             return row
     names = [""] * width
     for row, below in zip(rows, [*rows[1:], [""] * width], strict=True):
-        counts = Counter(names)
-        for j, part in enumerate(_spanned(row, below)):
+        parts = _spanned(row, below)
+        n_parts = Counter(name for name, _ in set(zip(names, parts, strict=True)))
+        for j, part in enumerate(parts):
             if part and not names[j]:
                 names[j] = part
-            elif part and part != names[j] and counts[names[j]] > 1:
+            elif part and part != names[j] and n_parts[names[j]] > 1:
                 names[j] += f": {part}"
     return names
 
@@ -237,9 +245,10 @@ HeaderRow = int | tuple[int, int] | None
 
 def _extent(numbers: list[int], rows: list[list[str]], profile: _Profile, notes: Notes) -> range:
     """Return the positions of the header's rows. An empty range starts at the data."""
-    start, data = _find_names(numbers, rows, profile)
+    gaps = _gaps(numbers, rows)
+    start, data = _find_names(gaps, rows, profile)
     if start is None and data is not None:
-        follows = data > 0 and numbers[data] == numbers[data - 1] + 1
+        follows = data > 0 and gaps[data] == gaps[data - 1]
         if _named_by_figures(rows[data]):
             start = data
         elif follows and sum(map(bool, rows[data - 1])) > 1:
@@ -258,7 +267,7 @@ def _extent(numbers: list[int], rows: list[list[str]], profile: _Profile, notes:
     start = start or 0
     stop = start + 1
     while start and _heads(rows[start - 1], _joined(rows[start:stop]), profile):
-        if numbers[start] > numbers[start - 1] + 1 + "".join(rows[start - 1]).count("\n"):
+        if gaps[start] > gaps[start - 1]:
             break
         start -= 1
     while stop < min(start + _MOST_HEADER_ROWS, len(rows) - 2):
@@ -271,14 +280,16 @@ def _extent(numbers: list[int], rows: list[list[str]], profile: _Profile, notes:
         if signs < _SURE:
             break
         stop += 1
-    _note_extent(numbers[start:stop], rows[start:], profile, notes)
+    _note_extent(numbers[start:], rows[start:], stop - start, profile, notes)
     return range(start, stop)
 
 
-def _note_extent(lines: list[int], rows: list[list[str]], profile: _Profile, notes: Notes) -> None:
+def _note_extent(
+    lines: list[int], rows: list[list[str]], size: int, profile: _Profile, notes: Notes
+) -> None:
     typical, foreign = profile.votes(rows[0])
-    if len(lines) > 1:
-        last = lines[-1] + "".join(rows[len(lines) - 1]).count("\n")
+    if size > 1:
+        last = lines[size] - 1 if len(lines) > size else lines[-1]
         notes.say(f"Read lines {lines[0]}-{last} as one header. --header-row names other lines.")
     elif foreign <= typical and len(rows) > 1 and not _named_by_figures(rows[0]):
         notes.say(
