@@ -22,6 +22,7 @@ from sklearn.metrics import adjusted_rand_score
 
 import gceals
 from gceals import cli
+from gceals.commands import jobs
 from gceals.commands.settings import METHODS
 from gceals.experiments import reproduce
 from gceals.experiments.harness.runner import Cell
@@ -233,7 +234,7 @@ def test_streamed_labels_equal_those_in_memory(run, model, monkeypatch, source, 
     )
     err = run(f"assign m.gceals new.{source} -o out.{output}").err
     found = pd.read_csv("out.csv") if output == "csv" else pd.read_parquet("out.parquet")
-    expected = model.assign(new).round(4)
+    expected = model.assign(new, check_drift=False).round(4)
     pd.testing.assert_frame_equal(found[expected.columns], expected)
     assert found["novel"][[5, 300, 420]].all()
     assert "2 rows with a level not seen in the fit: 'trial'" in err
@@ -302,3 +303,77 @@ def test_the_reference_page_has_every_flag():
     (commands,) = (a for a in cli._parser()._actions if isinstance(a, argparse._SubParsersAction))
     flags = {f for p in commands.choices.values() for a in p._actions for f in a.option_strings}
     assert {flag for flag in flags if flag[1] == "-"} == set(re.findall(r"--[a-z][-a-z]+", page))
+
+
+def test_flags_become_the_models_settings(run):
+    customers().assign(size=["S", "M", "L"] * 20, w=[1, 2] * 30).to_csv("in.csv", index=False)
+    flags = "--numeric id --ordinal size --profile pl* --missing -999,98 --missing fee=none"
+    out = run(f"cluster in.csv {QUICK} {flags} --row-weights w --name 1=Old --save m").out
+    model = gceals.load("m")
+    assert {column.name: column.role for column in model.encoder_.columns_} == {
+        **{"id": "numeric", "age": "numeric", "fee": "numeric"},
+        **{"plan": "profile", "size": "ordinal", "w": "weight"},
+    }
+    assert model.missing_values == {"*": ["-999", "98"], "fee": []}
+    for table in map(text_table, map(io.StringIO, [out, run("assign m in.csv").out])):
+        assert (table["name"] == "Old").equals(table["cluster"] == "1")
+
+
+@pytest.mark.parametrize(
+    "flag", ["-k 2-3", "--min-share 0.1", "--weight age=3", "--gaps use", "--row-weights age"]
+)
+def test_a_method_refuses_a_flag_that_it_lacks(run, flag):
+    err = run(f"cluster in.csv -k 2 --method wkm {flag}", 1).err
+    assert "wkm does not take" in err and flag.split()[0] in err
+
+
+def test_drift_warns_and_strict_keeps_the_old_output(run, model, monkeypatch):
+    monkeypatch.setattr(sources, "CHUNK_CELLS", 1)
+    customers(450, seed=1).to_csv("same.csv", index=False)
+    customers(450).eval("age = 12 * age").to_csv("months.csv", index=False)
+    assert run("assign m.gceals same.csv -o out.csv --strict -q").err == ""
+    before = {path: path.read_bytes() for path in Path().iterdir()}
+    assert "'age'" in run("assign m.gceals months.csv -o out.csv --strict", 1).err
+    assert {path: path.read_bytes() for path in Path().iterdir()} == before
+    assert run("assign m.gceals months.csv -o out.csv").err.count("drifted") == 1
+
+
+def test_the_command_and_read_table_take_the_same_road(run):
+    fees = [f"{n % 9 + 1},{n:03}" for n in range(59)]
+    customers().assign(fee=[*fees, "2,5"]).to_csv("in.csv", sep=";", index=False)
+    run(f"cluster in.csv {QUICK} --save m")
+    by_hand = gceals.MixedMixture(2, random_state=0).fit(gceals.read_table("in.csv"))
+    assert gceals.load("m").encoder_.columns_ == by_hand.encoder_.columns_
+    assert by_hand.encoder_.typed(customers().assign(fee="1,050"))["fee"][0] == 1.05
+
+
+@pytest.mark.parametrize("form", ["csv", "parquet", "totals"])
+def test_a_long_file_is_fitted_on_a_sample_of_all_its_rows(run, monkeypatch, form):
+    monkeypatch.setattr(jobs, "SAMPLE_ROWS", 900)
+    monkeypatch.setattr(sources, "CHUNK_CELLS", 4000)
+    monkeypatch.setattr(sources, "MAX_CELLS", 100)
+    table = customers(3000).sort_values("plan").assign(row=range(3000)).astype({"fee": float})
+    if form == "totals":
+        parts = [table[start : start + 100] for start in range(0, 3000, 100)]
+        sums = [pd.DataFrame({"id": ["Total"], "fee": [part["fee"].sum()]}) for part in parts]
+        pd.concat(sum(zip(parts, sums, strict=True), ())).to_csv("long", index=False)
+    else:
+        getattr(table, f"to_{form}")("long", index=False)
+    out, err = run("cluster long --method mixedmixture -k 2")
+    found = text_table(io.StringIO(out))
+    assert found["id"].tolist() == table["id"].tolist()
+    assert (found["cluster"] == "1").equals(found["plan"] == "gold")
+    assert "3,000 rows in 2 clusters" in err and "2,000" in err and "sample of 899" in err
+    assert "identifier (not used): 'id', 'row'" in err
+
+
+def test_a_terminated_run_leaves_no_draft(run):
+    code = """if True:
+        import os, signal
+        from gceals import cli
+        from gceals.files import writing
+        writing._lines = lambda *_: os.kill(os.getpid(), signal.SIGHUP)
+        raise SystemExit(cli.main())"""
+    line = "cluster in.csv --method wkm -k 2 -o out.csv --save m"
+    assert subprocess.run([sys.executable, "-c", code, *line.split()]).returncode == 129
+    assert [path.name for path in Path().iterdir()] == ["in.csv"]
