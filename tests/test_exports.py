@@ -1,4 +1,4 @@
-"""No row, value or column of a real export is lost or misread in silence. Every file is invented."""
+"""No row, value or column of a real export is lost or misread in silence. Each is invented."""
 
 import csv
 import datetime
@@ -193,7 +193,7 @@ def test_each_page_of_a_report_repeats_its_title():
 def test_an_instrument_with_a_long_preamble():
     preamble = [[f"Setting {i}", i * 1.5] for i in range(70)]
     table, said = read(
-        [*preamble, [], [*NAMES, "t"], ["y", "", "€", "s"], *(r + [1] for r in DATA)]
+        [*preamble, [], [*NAMES, "t"], ["y", "", "€", "s"], *([*r, 1] for r in DATA)]
     )
     assert table["spend"].tolist() == SPEND and set(range(1, 71)) <= named_lines(said)
 
