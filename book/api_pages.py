@@ -17,6 +17,8 @@ from api_docstrings import completed
 PAGES = Path(__file__).parent / "api"
 LIST = re.compile(r"<!-- api:(.*?)-->", flags=re.DOTALL)
 BORROWED_METHODS = ("fit_predict", "fit_transform")  # scikit-learn's, which every user meets
+# The encoder's other methods serve the estimators.
+ONLY_METHODS = {"TableEncoder": ["fit", "transform", "get_feature_names_out", "summary", "check"]}
 ENTRY = """\
 ### `{short_name}`
 
@@ -38,6 +40,8 @@ def listed() -> dict[str, Any]:
 
 def methods(cls: type) -> list[str]:
     """List the public methods and properties that a class has from this package, `fit` first."""
+    if cls.__name__ in ONLY_METHODS:
+        return ONLY_METHODS[cls.__name__]
     ours = [base for base in reversed(cls.__mro__) if base.__module__.startswith("gceals.")]
     names = [
         name

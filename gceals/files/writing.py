@@ -283,6 +283,7 @@ def write_table(
     Parameters
     ----------
     table : DataFrame, or an iterable of DataFrames with the same columns
+        The rows to write.
     path : path, optional
         Ends in `.csv`, `.tsv` (either with `.gz`), `.xlsx` or `.parquet`. By default, CSV goes to
         standard output. Text is written in UTF-8.
