@@ -94,11 +94,14 @@ parts:
       - file: nbs/data/text
       - file: nbs/data/formats
       - file: nbs/data/doubts
+      - file: nbs/data/marks
       - file: nbs/data/numbers
+      - file: nbs/data/durations
       - file: nbs/data/dates
       - file: nbs/data/levels
       - file: nbs/data/scales
       - file: nbs/data/options
+      - file: nbs/data/notices
       - file: nbs/data/cells
       - file: nbs/data/columns
       - file: nbs/data/requests

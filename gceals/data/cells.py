@@ -6,6 +6,7 @@
 __all__ = ['infer_format', 'parse', 'stray_cells', 'describe_strays', 'CellFormat', 'level_format', 'level_names']
 
 # %% ../../nbs/data/cells.ipynb #9a3b3101
+import re
 from collections.abc import Iterable
 from dataclasses import replace
 from functools import lru_cache
@@ -16,7 +17,8 @@ import pandas as pd
 
 from .dates import DATE, date_format, read_dates
 from .doubts import Doubt
-from .formats import CellFormat
+from .durations import duration_format, read_durations
+from .formats import CLOCK, CellFormat
 from gceals.data.levels import (
     YES_OR_NO,
     format_of_levels,
@@ -25,22 +27,26 @@ from gceals.data.levels import (
 )
 from .levels import level_format as level_format
 from .levels import level_names as level_names
+from .notices import choice_doubts
 from gceals.data.numbers import (
     are_codes,
-    common_unit,
-    mixed_currencies,
+    are_pairs,
+    format_of_marks,
     number_format,
+    numbers_by_marks,
     read_numbers,
-    without_unit,
+    tally,
 )
 from .options import code_format, lists_codes
 from .scales import number_ranks, word_ranks
 from gceals.data.text import (
     NO_VALUE,
+    SAMPLE_SIZE,
     as_texts,
     distinct_cells,
     matches,
     native,
+    plain_characters,
     sample_cells,
     with_values,
 )
@@ -67,6 +73,42 @@ def _are_dates(texts: pd.Series, counts: np.ndarray) -> bool:
     if not _mostly(matches(texts, DATE), counts):  # far quicker than reading them
         return False
     return _mostly(~np.isnat(read_dates(texts, CellFormat("date"))), counts)
+
+# %% ../../nbs/data/cells.ipynb #17f34d7a
+LEAST_MARKED = 5
+
+
+def _are_numbers(texts: pd.Series, counts: np.ndarray) -> bool:
+    marked = numbers_by_marks(texts)
+    if not marked or are_pairs(texts):
+        return False
+    form, limits = format_of_marks(marked), tally(marked, "limit")
+    if limits[True] and limits[False] <= FEW_VALUES:
+        return False
+    if (form.unit or (form.scaled and not form.symbol)) and limits.total() < LEAST_MARKED:
+        form = CellFormat("number")
+    return _mostly(~np.isnan(read_numbers(texts, form)), counts)
+
+
+def _as_durations(texts: pd.Series, counts: np.ndarray, asked: bool) -> CellFormat | None:
+    if (len(texts) < LEAST_MARKED and not asked) or not (form := duration_format(texts)):
+        return None
+    readable = ~np.isnan(read_durations(texts, form))
+    return form if _mostly(readable, counts) or (asked and readable.mean() > 1 / 2) else None
+
+# %% ../../nbs/data/cells.ipynb #2ca6ff6d
+def _dash_is_zero(column: pd.Series, sample: pd.Series) -> bool:
+    if not (sample == "-").any() or matches(sample, r"[^0-9]*0(?:[.,]0+)?[^0-9]*").any():
+        return False
+    padded = column.head(SAMPLE_SIZE).astype("string[pyarrow]").str.fullmatch(" +- {2,}|-  +")
+    return bool(padded.any() or matches(sample, r"[^0-9]*\([^a-zA-Z]+\)").any())
+
+
+def _as_spelt(symbol: str, spelt: pd.Series) -> str:
+    """Find a symbol's capitals in the cells."""
+    found = spelt[spelt.str.lower().str.contains(symbol, regex=False)].head(1).tolist()
+    spellings = re.findall(re.escape(symbol), "".join(found), re.IGNORECASE)
+    return spellings[-1] if spellings else symbol
 
 # %% ../../nbs/data/cells.ipynb #0897bd11
 def infer_format(
@@ -95,23 +137,22 @@ def infer_format(
     sample = sample_cells(column)
     levels = format_of_levels(sample[0])
     spelt, counts = with_values(*sample)
-    texts = spelt.str.lower()
+    texts = plain_characters(spelt.str.lower())
     if not as_numbers:
-        if (
-            levels.kind == "boolean"
-            or not matches(texts, r".*([0-9]|inf).*").any()
-            or are_codes(texts, counts)
-        ):
+        has_digits = matches(texts, ".*[0-9].*").any()
+        if levels.kind == "boolean" or not has_digits or are_codes(texts, counts):
             return levels
         if decimal != "," and lists_codes(texts):
             return code_format(texts)
-    bare = without_unit(unit := common_unit(texts), texts)
-    are_numbers = _mostly(~np.isnan(read_numbers(bare, CellFormat("number"))), counts)
-    if not are_numbers and _are_dates(texts, counts):
+    if _are_dates(texts, counts):
         return date_format(column.name, texts, dayfirst)
-    if are_numbers or as_numbers:
-        return replace(number_format(column.name, bare, decimal), unit=unit, symbol=unit)
-    return levels
+    if form := _as_durations(texts, counts, as_numbers):
+        return form
+    if not (as_numbers or _are_numbers(texts, counts)):
+        return levels
+    form = number_format(column.name, texts, decimal)
+    kept = ("-",) if _dash_is_zero(column, sample[0]) else ()
+    return replace(form, symbol=_as_spelt(form.symbol, spelt), kept=kept)
 
 # %% ../../nbs/data/cells.ipynb #bfb76d8c
 def parse(column: pd.Series, form: CellFormat) -> pd.Series:
@@ -126,8 +167,10 @@ def parse(column: pd.Series, form: CellFormat) -> pd.Series:
     if form.kind == "date" and pd.api.types.is_datetime64_any_dtype(column.dtype):
         return pd.to_datetime(column, utc=True).dt.tz_localize(None).dt.as_unit("us")
     codes, texts = distinct_cells(column)
-    read = read_numbers if form.kind == "number" else read_dates
-    return pd.Series(read(texts.str.lower(), form)[codes], index=column.index, name=column.name)
+    read = read_durations if form.symbol == CLOCK else read_numbers
+    texts = plain_characters(texts.str.lower())
+    values = read(texts, form) if form.kind == "number" else read_dates(texts, form)
+    return pd.Series(values[codes], index=column.index, name=column.name)
 
 # %% ../../nbs/data/cells.ipynb #7a75322a
 @lru_cache(maxsize=64)  # one list often serves thousands of columns
@@ -157,7 +200,8 @@ def without_codes(column: pd.Series, codes: Iterable[Any]) -> pd.Series:
     else:
         positions, texts = distinct_cells(column)
         by_text = plain_spelling(texts).isin(plain_spelling(wanted)).to_numpy(bool)
-        by_value = np.isin(read_numbers(texts.str.lower(), CellFormat("number")), numbers)
+        figures = texts.where(matches(texts, "[^<>a-zA-Z]*"), "")  # 99.0 and $99, but not <99
+        by_value = np.isin(read_numbers(figures, CellFormat("number")), numbers)
         coded = (by_text | by_value)[positions]
     return column.mask(coded) if coded.any() else column
 
@@ -228,6 +272,6 @@ def cell_doubts(column: pd.Series, form: CellFormat, parsed: pd.Series) -> list[
     doubts = []
     if len(strays := stray_cells(column, parsed)):
         doubts.append(Doubt("stray", column.name, describe_strays(column.name, strays)))
-    if form.kind == "number" and column.dtype.kind in "OU":
-        doubts += [Doubt("currency", column.name, text) for text in mixed_currencies(column)]
+    if form.kind in ("number", "date") and column.dtype.kind in "OU":
+        doubts += choice_doubts(column, form)
     return doubts

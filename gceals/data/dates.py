@@ -28,7 +28,15 @@ _NAMED_MONTH = (
     rf"(?:[a-z]{{3,9}},? )?(?:{_DAY}\.?[-/ ]?{_MONTH},?[-/ ]?{_YEAR}|{_MONTH} {_DAY},? {_YEAR}"
     rf"|{_MONTH}[- ][12][0-9]{{3}}){_TIME}"
 )
-DATE = f"{_YEAR_FIRST}|{_YEAR_LAST}|{_NAMED_MONTH}"
+DAY_AND_MONTH, _MONTH_AND_YEAR = f"[0-9]{{1,2}}-{_MONTH}", f"{_MONTH}-[0-9]{{2}}"
+DATE = f"{_YEAR_FIRST}|{_YEAR_LAST}|{_NAMED_MONTH}|{DAY_AND_MONTH}|{_MONTH_AND_YEAR}"
+LEAP_YEAR = 2000  # a year that has every day
+
+
+def _completed(texts: pd.Series) -> pd.Series:
+    """Give a spreadsheet's `Jan-24` a day, and its `5-Jan` a year."""
+    texts = texts.str.replace(f"^({_MONTH_AND_YEAR})$", r"1-\1", regex=True)
+    return texts.str.replace(f"^({DAY_AND_MONTH})$", rf"\1-{LEAP_YEAR}", regex=True)
 
 # %% ../../nbs/data/dates.ipynb #3fdad129
 _USUAL_START = CellFormat.first_year
@@ -44,7 +52,7 @@ def _short_years(texts: pd.Series) -> pd.DataFrame:
 
 def _first_year(texts: pd.Series) -> int:
     """Keep the column's short years together, with the latest of them between 1950 and 2049."""
-    years = np.unique(_short_years(texts)["year"])
+    years = np.unique(_short_years(_completed(texts))["year"])
     if not len(years):
         return _USUAL_START
     gaps = np.diff(years, append=years[0] + 100)
@@ -54,7 +62,7 @@ def _first_year(texts: pd.Series) -> int:
 # %% ../../nbs/data/dates.ipynb #08c378e7
 def read_dates(texts: pd.Series, form: CellFormat) -> np.ndarray:
     """Read tidy texts as datetimes, with NaT for those that are not dates."""
-    values = np.full(len(texts), np.datetime64("NaT", "us"))
+    values, texts = np.full(len(texts), np.datetime64("NaT", "us")), _completed(texts)
     if len(parts := _short_years(texts)):
         years = form.first_year + (parts["year"] - form.first_year) % 100
         in_full = parts["start"] + years.astype(texts.dtype) + parts["time"]

@@ -19,8 +19,9 @@ from .doubts import Doubt, counted
 from .encoded import Levels, fit_levels
 from .findings import Findings
 from .formats import CellFormat
+from .guessing import may_be_a_count
 from .levels import level_names
-from .numbers import unread_numbers
+from .notices import FEW_FIGURES, numeric_remedy, unread_doubts
 from .options import read_options, unseen_options
 from .scales import rank_names
 
@@ -117,10 +118,17 @@ def column_doubts(column: Column, cells: pd.Series, parsed: pd.Series) -> list[D
             "Name it in `categorical` too (--categorical), or group its values."
         )
         return [Doubt("no profile", column.name, message)]
-    if column.guessed and column.role in (Role.CATEGORICAL, Role.IDENTIFIER, Role.TEXT):
-        has_levels = isinstance(parsed.dtype, pd.CategoricalDtype)
-        if has_levels and len(parsed.cat.categories) > 10 and cells.dtype.kind not in "iuf":
-            return [Doubt("unread", column.name, text) for text in unread_numbers(cells)]
+    if not column.guessed or column.role not in (Role.CATEGORICAL, Role.IDENTIFIER, Role.TEXT):
+        return []
+    if isinstance(parsed.dtype, pd.CategoricalDtype):
+        is_varied_text = len(parsed.cat.categories) > FEW_FIGURES and cells.dtype.kind in "OU"
+        return unread_doubts(cells) if is_varied_text else []
+    if may_be_a_count(column.name, parsed.to_numpy()):
+        message = (
+            f"Column {column.name!r} is set aside, because it is named like an identifier. "
+            f"If it is a count, {numeric_remedy(column.name)}."
+        )
+        return [Doubt("count", column.name, message)]
     return []
 
 

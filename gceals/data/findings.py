@@ -9,7 +9,7 @@ __all__ = ['Findings']
 from collections import Counter
 from dataclasses import dataclass, field
 
-from .doubts import counted, quoted
+from .doubts import Doubt, counted, grouped, quoted
 
 # %% ../../nbs/data/findings.ipynb #13cb9692
 @dataclass(frozen=True)
@@ -28,7 +28,7 @@ class Findings:
         return Findings(missing, add(self.unseen, other.unseen), add(self.stray, other.stray))
 
     def messages(self) -> list[str]:
-        """Return one sentence for each finding."""
+        """Return one sentence for each kind of finding."""
         messages = []
         if self.missing_columns:
             messages.append(
@@ -38,7 +38,10 @@ class Findings:
             (self.unseen, "a level not seen in the fit"),
             (self.stray, "an unreadable cell, treated as missing"),
         ):
+            doubts = []
             for name, cells in found.items():
                 rows = counted(sum(cells.values()), "row")
-                messages.append(f"Column {name!r}: {rows} with {what}: {quoted(cells, 5)}.")
+                words = f"Column {name!r}: {rows} with {what}: {quoted(cells, 5)}."
+                doubts.append(Doubt(what, name, words))
+            messages += grouped(doubts)
         return messages

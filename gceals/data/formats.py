@@ -14,8 +14,16 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from .text import SECONDS_IN_A_DAY
+
 # %% ../../nbs/data/formats.ipynb #a358e5e7
 CURRENCY_SIGNS = "$€£¥₹₩₽₺₪₫₴₦₱฿₡₲₵₸₭₮₼₾₿"
+CLOCK = "h:mm:ss"  # the symbol of a duration, whose values count days
+
+
+def _clock(days: float) -> str:
+    minutes, seconds = divmod(round(abs(days) * SECONDS_IN_A_DAY), 60)
+    return f"{'-' if days < 0 else ''}{minutes // 60}:{minutes % 60:02}:{seconds:02}"
 
 
 @dataclass(frozen=True)
@@ -32,9 +40,10 @@ class CellFormat:
     percent : float
         What a percent sign multiplies by.
     kept : tuple of str
-        Spellings of missing that are real levels in this column.
+        Spellings of missing that are real levels in this column, or among numbers a zero.
     unit : str
-        The text, such as `kg`, that stands beside the numbers, in lower case.
+        The text, such as `kg`, that stands beside the numbers, in lower case. For a duration,
+        `h:mm` or `m:ss`: what a time of two parts means.
     first_year : int
         A year of two digits lies in the hundred years that start with this one.
     symbol : str
@@ -51,6 +60,10 @@ class CellFormat:
         What divides the options in an answer that lists several.
     options : tuple of str
         The options that get a yes/no column each.
+    scaled : bool
+        Whether a letter after a number, such as `k` or `m`, is a scale.
+    credit : float
+        What `CR` multiplies by.
     """
 
     kind: str
@@ -67,9 +80,13 @@ class CellFormat:
     ranks: tuple[float, ...] = ()
     separator: str = ""
     options: tuple[str, ...] = ()
+    scaled: bool = False
+    credit: float = 1.0
 
     def show(self, value: float, spec: str = "") -> str:
         """Write `value` with the column's symbol: by `spec`, or to three digits or a whole one."""
+        if self.symbol == CLOCK and np.isfinite(value):
+            return _clock(value)
         if self.symbol == "%":
             value = value / self.percent
         if spec:

@@ -16,9 +16,10 @@ import pandas as pd
 from .cells import infer_format, is_binary, read_column, without_codes
 from .columns import MAX_LEVELS, Column, Role
 from .doubts import quoted
-from .formats import CellFormat
+from .durations import HOURS_FIRST
+from .formats import CLOCK, CellFormat
 from .levels import level_format, literal_format
-from .options import option_format
+from .options import SEPARATORS, WEAK_SEPARATORS, option_format
 from .requests import Request
 from gceals.data.scales import (
     LEAST_RUNGS,
@@ -36,6 +37,7 @@ _ID_WORDS = {"id", "key", "uuid", "guid"}
 _COUNTER_WORDS = {"no", "nr", "number", "#"}
 _DIGIT_WORDS = {"account", "phone", "telephone", "tel", "mobile", "fax"}
 _TEXT_WORDS = {"comment", "note", "remark", "description", "feedback"}
+_UNNAMED = r"|Unnamed: 0|column_1"  # a first column without a name, as readers call it
 MOST_CODES = 100  # as many levels as a categorical column keeps
 ROWS_FOR_A_CODE = 4  # a value that fewer rows share, on average, groups nothing
 FEW_NUMBERS = 20  # so few values may fall in a run, or all differ, by chance
@@ -43,10 +45,20 @@ LONG_RUN = 100  # a run this long is no chance, wherever it starts
 LEAST_PHONE_NUMBER = 100_000
 
 
+def _words(name: str) -> list[str]:
+    """`customerID`, `customer_id` and `Customer Id.` are all `customer` and `id`."""
+    return re.findall(r"[^\W_]+|#", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower())
+
+
 def _last_word(name: str) -> str:
-    """`customerID`, `customer_id` and `Customer Id.` all end in `id`."""
-    words = re.findall(r"[^\W_]+|#", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name))
-    return words[-1].lower() if words else ""
+    return "".join(_words(name)[-1:])
+
+
+def _number_rows(values: np.ndarray) -> bool:
+    """Tell whether many whole numbers only rise, as the row numbers of a filtered table do."""
+    return (
+        len(values) >= FEW_NUMBERS and bool((np.diff(values) > 0).all()) and not (values % 1).any()
+    )
 
 
 def _number_role(name: str, values: np.ndarray) -> tuple[Role, str]:
@@ -61,6 +73,8 @@ def _number_role(name: str, values: np.ndarray) -> tuple[Role, str]:
         and len(f"{low:.0f}") == len(f"{high:.0f}")
     ):
         word = "number"
+    if re.fullmatch(_UNNAMED, name) and _number_rows(values):
+        return Role.IDENTIFIER, "it has no name, and numbers the rows"
     if not (is_run or word in _ID_WORDS | _COUNTER_WORDS) or (values != values.round()).any():
         return Role.NUMERIC, ""
     distinct = len(pd.unique(values))
@@ -73,6 +87,25 @@ def _number_role(name: str, values: np.ndarray) -> tuple[Role, str]:
     if word in _COUNTER_WORDS and distinct > max(FEW_NUMBERS, n / ROWS_FOR_A_CODE):
         return Role.IDENTIFIER, "named like one"
     return Role.NUMERIC, ""
+
+# %% ../../nbs/data/guessing.ipynb #59da9158
+_NUMBERED = {
+    *("customer", "client", "member", "patient", "employee", "student", "subject", "respondent"),
+    *("order", "invoice", "ticket", "receipt", "policy", "contract", "transaction", "card"),
+    *("serial", "reference", "ref", "case", "record", "row", "line", "sample"),
+    *_DIGIT_WORDS,
+    *_ID_WORDS,
+}
+IN_TURN = 0.9  # the share of steps that go up by 1, when several batches were numbered
+
+
+def may_be_a_count(name: str, values: np.ndarray) -> bool:
+    """Tell whether numbers that were set aside for their name could be a measurement."""
+    if _last_word(name) not in _COUNTER_WORDS or _NUMBERED.intersection(_words(name)):
+        return False
+    values = values[~np.isnan(values)]
+    steps, gaps = np.diff(values), np.diff(np.sort(values))
+    return not ((steps > 0).all() or (gaps == 1).all() or (steps == 1).mean() > IN_TURN)
 
 # %% ../../nbs/data/guessing.ipynb #c60dadb7
 FEW_LEVELS = 12  # the months: a small table may well hold each just once or twice
@@ -161,11 +194,14 @@ def _as_text(cells: pd.Series, form: CellFormat, keys: pd.Series) -> Reading:
     levels = list(keys.cat.categories[:MOST_RANKS])
     if len(levels) >= LEAST_RUNGS and (scale := worded_scale(cells, levels, form)):
         return _reading(cells, Role.ORDINAL, "a worded scale", scale)
-    if any(mark in level for level in levels for mark in ",;|") and (
-        listing := option_format(*with_values(*sample_cells(cells)))
-    ):
-        return _reading(cells, Role.OPTIONS, "", listing)
-    return Reading(*_level_role(str(cells.name), keys), form, keys)
+    role, reason = _level_role(str(cells.name), keys)
+    marks = SEPARATORS if role.is_used else SEPARATORS + WEAK_SEPARATORS
+    spelt = "".join(levels)
+    if separators := "".join(mark for mark in marks if mark in spelt):
+        listing = option_format(*with_values(*sample_cells(cells)), separators)
+        if listing is not None:
+            return _reading(cells, Role.OPTIONS, "", listing)
+    return Reading(role, reason, form, keys)
 
 
 def _as_levels(cells: pd.Series, form: CellFormat, asked: Role | None, infer: bool) -> Reading:
@@ -224,6 +260,8 @@ def infer_column(
     """
     request, name = request or Request(), str(cells.name)
     codes = request.missing or ()
+    if cells.dtype.kind == "m":
+        noted = CellFormat("number", unit=HOURS_FIRST, symbol=CLOCK)
     cells = without_codes(native(cells), codes)
     role, reason, form, parsed = _read(cells, request.role, infer, noted)
     if request.role is Role.NUMERIC and parsed.isna().all():

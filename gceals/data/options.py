@@ -8,7 +8,7 @@ __all__ = []
 # %% ../../nbs/data/options.ipynb #2c70e380
 import re
 from collections import Counter
-from dataclasses import replace
+from itertools import pairwise
 
 import numpy as np
 import pandas as pd
@@ -53,6 +53,15 @@ def _options(answers: list[list[str]], counts: np.ndarray) -> tuple[str, ...]:
     options = tuple(spelling[key] for key in sorted(common, key=lambda key: (len(key) > 2, key)))
     return (*options, OTHER) if len(common) < len(mentions) else options
 
+# %% ../../nbs/data/options.ipynb #8de0c489
+WEAK_SEPARATORS = "/+ "
+
+
+def _in_one_order(answers: list[list[str]]) -> bool:
+    steps = {step for answer in answers for step in pairwise(answer)}
+    few = len({item for answer in answers for item in answer}) <= MAX_OPTIONS
+    return few and not any((later, first) in steps for first, later in steps)
+
 # %% ../../nbs/data/options.ipynb #8264360d
 _CODE = "[1-9][0-9]?"
 
@@ -65,20 +74,26 @@ def lists_codes(texts: pd.Series) -> bool:
         return True
     answers = [[int(code) for code in text.split(",")] for text in texts]
     pairs = [answer for answer in answers if len(answer) > 1]
-    if len(pairs) in (0, len(answers)) or any(pair != sorted(set(pair)) for pair in pairs):
+    if len(pairs) in (0, len(answers)) or any(len(set(pair)) < len(pair) for pair in pairs):
         return False
     opening, ending = {answer[0] for answer in answers}, {pair[-1] for pair in pairs}
     if 0 in opening or ending == {5}:  # 0,5 and 1,5 are halves
         return False
+    if any(pair != sorted(pair) for pair in pairs):
+        return opening | ending == {answer[0] for answer in answers if len(answer) == 1}
     return len(ending - opening) <= 1 and max(ending) <= max(opening) + 1
 
 
-def option_format(texts: pd.Series, counts: np.ndarray) -> CellFormat | None:
+def option_format(
+    texts: pd.Series, counts: np.ndarray, separators: str = SEPARATORS
+) -> CellFormat | None:
     """Return the format of a sample of answers that list options, or None if they do not."""
-    for separator in SEPARATORS:
+    for separator in separators:
         if not texts.str.contains(separator, regex=False).any():
             continue
         answers = [split_options(text, separator) for text in texts]
+        if separator not in SEPARATORS and not _in_one_order(answers):
+            continue
         if options := _options(answers, counts):
             return CellFormat("text", separator=separator, options=options)
     return None
@@ -87,7 +102,7 @@ def option_format(texts: pd.Series, counts: np.ndarray) -> CellFormat | None:
 def code_format(texts: pd.Series) -> CellFormat:
     """Return the format of cells that `lists_codes` accepts."""
     codes = sorted({int(code) for text in texts for code in text.split(",")})
-    return replace(CellFormat("text"), separator=",", options=tuple(map(str, codes)))
+    return CellFormat("text", separator=",", options=tuple(map(str, codes)))
 
 # %% ../../nbs/data/options.ipynb #76059f4f
 def read_options(column: pd.Series, form: CellFormat) -> dict[str, pd.Series]:

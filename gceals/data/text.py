@@ -6,10 +6,13 @@
 __all__ = []
 
 # %% ../../nbs/data/text.ipynb #cfad4604
+import unicodedata
 from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
 # %% ../../nbs/data/text.ipynb #9f342983
 SECONDS_IN_A_DAY = 86_400
@@ -35,6 +38,8 @@ def spell(value: Any) -> str:
     """Write any cell as text. The float 1.234 becomes `1.2340`, which can be read only one way."""
     if isinstance(value, np.ndarray):
         return str(value.tolist())
+    if isinstance(value, tuple):
+        return str(list(value))
     if isinstance(value, set | frozenset):
         return str(sorted(value, key=str))
     text = str(value)
@@ -66,6 +71,33 @@ def as_texts(values: Any) -> pd.Series:
 def matches(texts: pd.Series, pattern: str) -> np.ndarray:
     """Tell which texts match a regular expression from start to end."""
     return texts.str.fullmatch(f"(?:{pattern})").to_numpy(bool)
+
+# %% ../../nbs/data/text.ipynb #7723b2e1
+def parts_of(texts: pd.Series, pattern: str) -> pd.DataFrame:
+    """Return the named groups of each text that matches from start to end, under its label."""
+    found = pc.extract_regex(pa.chunked_array(pa.array(texts)), f"^(?:{pattern})$")
+    matched = found.is_valid()
+    groups = zip(found.type, found.filter(matched).flatten(), strict=True)
+    parts = {group.name: pd.arrays.ArrowStringArray(cells) for group, cells in groups}
+    return pd.DataFrame(parts, texts.index[matched.to_numpy()])
+
+# %% ../../nbs/data/text.ipynb #e41e2bf1
+_ZEROS = "٠۰०০๐"  # Arabic, Persian, Devanagari, Bengali and Thai
+_WIDE = [*map(chr, range(ord("！"), ord("～") + 1)), *"￥￡￦"]
+_PLAIN = {ord(wide): unicodedata.normalize("NFKC", wide) for wide in _WIDE}
+_PLAIN |= {ord(zero) + digit: str(digit) for zero in _ZEROS for digit in range(10)}
+_PLAIN |= {ord(c): " " + unicodedata.normalize("NFKC", c).replace("⁄", "/") for c in "¼½¾⅓⅔⅛⅜⅝⅞"}
+_PLAIN |= {ord("٫"): ".", ord("٬"): ",", ord("٪"): "%"}
+_NOT_PLAIN = f".*[{''.join(map(chr, _PLAIN))}].*"
+
+
+def plain_characters(texts: pd.Series) -> pd.Series:
+    """Write digits, and the signs that go with them, as in ASCII."""
+    if matches(texts, "[ -~]*").all() or not (odd := matches(texts, _NOT_PLAIN)).any():
+        return texts
+    plain = texts.copy()
+    plain[odd] = [" ".join(text.translate(_PLAIN).split()) for text in texts[odd].tolist()]
+    return plain
 
 # %% ../../nbs/data/text.ipynb #7de3ede4
 MISSING = (
@@ -99,4 +131,4 @@ def with_values(texts: pd.Series, counts: np.ndarray) -> tuple[pd.Series, np.nda
 def filled_cells(column: pd.Series) -> tuple[pd.Series, np.ndarray]:
     """Like `sample_cells`, in lower case and without the spellings of missing."""
     texts, counts = with_values(*sample_cells(column))
-    return texts.str.lower(), counts
+    return plain_characters(texts.str.lower()), counts
