@@ -6,6 +6,7 @@
 __all__ = []
 
 # %% ../../nbs/data/notices.ipynb #59b19686
+import re
 from typing import Any
 
 import numpy as np
@@ -15,12 +16,16 @@ from .dates import DAY_AND_MONTH, LEAP_YEAR
 from .doubts import Doubt
 from .durations import short_clocks
 from .formats import CLOCK, CellFormat
-from .marks import CURRENCY, conversion, factor
+from .marks import CURRENCY, Marks, conversion, factor
 from .numbers import are_codes, read_numbers, split_numbers
 from .text import distinct_cells, filled_cells, matches, plain_characters
 
 # %% ../../nbs/data/notices.ipynb #d763be4f
 _SAME_CURRENCY = {"usd": "$", "us$": "$", "eur": "€", "gbp": "£", "jpy": "¥", "円": "¥", "inr": "₹"}
+
+
+def _has_unit(marks: Marks, form: CellFormat) -> bool:
+    return conversion(marks.word, form.unit) > 0 or conversion(marks.unit, form.unit) > 0
 
 
 def _mark_choices(texts: pd.Series, form: CellFormat) -> dict[str, str]:
@@ -39,18 +44,18 @@ def _mark_choices(texts: pd.Series, form: CellFormat) -> dict[str, str]:
         if one.ledger and not (one.ledger == "cr" and form.credit == 1):
             value = read_numbers(pd.Series([cell], dtype=texts.dtype), form)[0]
             choices["ledger"] = f"marks debits or credits; {cell!r} is read as {value:,.15g}."
-        if form.unit and one.word == "%":
-            choices["percent"] = f"has percentages, such as {cell!r}, among {form.unit!r}."
     currencies = {_SAME_CURRENCY.get(one.currency, one.currency).rstrip(".") for one in examples}
     if len(currencies := currencies - {""}) > 1:
         choices["currency"] = (
             f"mixes currencies ({', '.join(sorted(currencies))}), and they are not converted. "
             "Convert them to one, or ignore the column."
         )
-    bare = texts[matches(texts, "-?[0-9., ]*[1-9][0-9., ]*")]
-    if len(bare) and any(conversion(one.word, form.unit) > 0 for one in examples if one.word):
+    with_unit = {one for one in examples if form.unit and _has_unit(one, form)}
+    bare = texts[plain].tolist() if with_unit else []
+    bare += [cell for one, cell in examples.items() if one not in with_unit]
+    if with_unit and (bare := [cell for cell in bare if re.search("[1-9]", cell)]):
         choices["unit"] = (
-            f"has cells without a unit, such as {bare.iloc[0]!r}; they are read as {form.unit!r}."
+            f"has cells without a unit, such as {bare[0]!r}; they are read as {form.unit!r}."
         )
     return choices
 
@@ -64,7 +69,7 @@ def _choices(texts: pd.Series, form: CellFormat) -> dict[str, str]:
         if (short := short_clocks(texts)).empty:
             return {}
         return {
-            "clock": f"has times of two parts and of three; {short.iloc[0]!r} is read as {form.unit}."
+            "clock": f"has times of two and three parts; {short.iloc[0]!r} is read as {form.unit}."
         }
     choices = _mark_choices(texts, form)
     if "-" in form.kept:
@@ -81,13 +86,14 @@ def choice_doubts(column: pd.Series, form: CellFormat) -> list[Doubt]:
     ]
 
 # %% ../../nbs/data/notices.ipynb #b08fc510
-_FIGURE = "[0-9]+(?:[.,][0-9]+)*"
+_FIGURE = r"[0-9]+(?:(?:,[0-9]{3})*(?:\.[0-9]+)?|(?:\.[0-9]{3})*(?:,[0-9]+)?)"
+_WITH_A_MARK = r"[0-9]+(?:(?:,[0-9]{3})*\.[0-9]+|(?:\.[0-9]{3})*,[0-9]+|(?:,[0-9]{3})+)"
 _MEASUREMENT = (
     rf"(?:[-+<>≤≥~(]|{CURRENCY})* ?{_FIGURE} ?[\pL°²³/%*†\p{{Sc}}]{{0,12}}\.?\)?"
     r"|[0-9]{1,3}(?:\.[0-9]+)? ?(?:[/±'’x×]|\+/-|ft|st|lbs?)"
     r" ?[0-9]{1,3}(?:\.[0-9]+)?[\pL\"”' ]{0,5}"
-    rf"|{_FIGURE} ?(?:[x×*] ?10\^?-?[0-9]+|\({_FIGURE}%?\))"
-    r"|(?:[^0-9]{1,4} |[^0-9a-z]|[a-z]{2,3})[0-9][0-9,.]*[.,][0-9]{2,3}"
+    rf"|{_FIGURE} ?(?:[x×*] ?10\^?-?[0-9]+|\((?:{_FIGURE}%?|[a-z.]+)\))"
+    rf"|(?:[^0-9]{{0,8}}[^0-9\pL.,]|\pL{{2,3}})?(?:{_WITH_A_MARK})[^0-9]{{0,16}}"
 )
 FEW_FIGURES = 10  # no more than this are as likely levels, and lose little as levels
 LEAST_SHARE = 1 / 3  # of the filled cells
@@ -97,6 +103,8 @@ MOST_SHAPES = 20  # more different words than this are names, as in 12 Oak and 7
 def unread_doubts(column: pd.Series) -> list[Doubt]:
     """Return a doubt, if a column that was read as text has many figures of many values."""
     texts, counts = filled_cells(column)
+    if matches(texts, ".*[0-9].*").sum() <= FEW_FIGURES:  # far quicker than the full pattern
+        return []
     figures = matches(texts, _MEASUREMENT)
     if figures.sum() <= FEW_FIGURES or counts[figures].sum() <= LEAST_SHARE * counts.sum():
         return []

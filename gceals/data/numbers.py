@@ -29,7 +29,7 @@ from .text import matches, parts_of
 # %% ../../nbs/data/numbers.ipynb #ea1d3a1f
 _FRACTION = "(?:(?P<whole>[0-9]+) )?(?P<top>[0-9]{1,3})/(?P<bottom>[1-9][0-9]{0,2})"
 _CELL = (
-    r"(?P<before>(?:[^0-9]*(?:\pL\.|[^0-9.,]))?)"
+    r"(?P<before>(?:[^0-9]*(?:[a-zа-я]\.|[^0-9.,]))?)"
     r"(?P<digits>(?:[0-9]+ )?[0-9]+/[0-9]+|[.,]?[0-9](?:[0-9.,'’ ]*[0-9])?(?:\.?e[-+]?[0-9]+)?)"
     r"(?P<after>.*)"
 )
@@ -38,7 +38,8 @@ _CELL = (
 def split_numbers(texts: pd.Series) -> tuple[pd.Series, np.ndarray, list[Marks | None]]:
     """Return the digits of each text that has some, its place among the marks, and the marks."""
     texts = texts.str.replace("[−–▲△]", "-", regex=True)
-    texts = texts.str.replace(rf"^({CURRENCY}) ?-$|^- ?({CURRENCY})$", r"0 \1\2", regex=True)
+    if matches(texts, "[^0-9]+-|-[^0-9]+").any():
+        texts = texts.str.replace(rf"^({CURRENCY}) ?-$|^- ?({CURRENCY})$", r"0 \1\2", regex=True)
     parts = parts_of(texts, _CELL)
     places, pairs = pd.factorize(parts["before"] + "\n" + parts["after"])
     return parts["digits"], places, [read_marks(*pair.split("\n")) for pair in pairs.tolist()]

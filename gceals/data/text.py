@@ -69,8 +69,9 @@ def as_texts(values: Any) -> pd.Series:
 
 
 def matches(texts: pd.Series, pattern: str) -> np.ndarray:
-    """Tell which texts match a regular expression from start to end."""
-    return texts.str.fullmatch(f"(?:{pattern})").to_numpy(bool)
+    """Tell which texts match a regular expression, in Arrow's dialect, from start to end."""
+    cells = pa.array(texts.astype("string[pyarrow]").array)
+    return np.array(pc.match_substring_regex(cells, f"^(?:{pattern})$").fill_null(False), bool)
 
 # %% ../../nbs/data/text.ipynb #7723b2e1
 def parts_of(texts: pd.Series, pattern: str) -> pd.DataFrame:
