@@ -21,6 +21,14 @@ from ..models.deep.neural import NeuralClusterer
 from ..models.deep.trainer import LossPlateau, Objective, Phase
 
 # %% ../../nbs/baselines/autoencoder.ipynb #29d9c678
+# Our choices. They count steps, so that they mean the same on a short table and a long one.
+STEPS_BETWEEN_CHECKS = 25
+LEAST_STEPS = 100  # before labels that stand still may stop the training
+PRETRAINING_SLACK = 10  # pretraining only needs to come near, so its tolerance is this much looser
+MOST_FIT_ROWS = 10_000  # as for GCEALS
+N_STARTS = 10  # of k-means on the codes
+
+
 @estimator
 class Pretrained(NeuralClusterer):
     """The base of the estimators that begin with a plain dense autoencoder."""
@@ -32,7 +40,7 @@ class Pretrained(NeuralClusterer):
     verbose: bool = False
 
     def _max_fit_rows(self) -> int:
-        return 10_000
+        return MOST_FIT_ROWS
 
     def _network(self, X: np.ndarray, n_clusters: int) -> DenseAutoencoder:
         width = self.latent_dim or max(2, n_clusters)
@@ -45,15 +53,22 @@ class Pretrained(NeuralClusterer):
 
     def _pretraining(self, X: np.ndarray, epochs: int, learning_rate: float, tol: float) -> Phase:
         monitor = LossPlateau(tol) if tol else None
-        return Phase(Objective(), epochs, learning_rate, monitor, self._epochs_for(25, X))
+        return Phase(
+            Objective(), epochs, learning_rate, monitor, self._epochs_for(STEPS_BETWEEN_CHECKS, X)
+        )
+
+# %% ../../nbs/baselines/autoencoder.ipynb #8f5ca534
+RIDGE_SHARE = 1e-3  # of the codes' mean variance, so that no covariance is singular
 
 # %% ../../nbs/baselines/autoencoder.ipynb #5e0251a8
 def _kmeans(Z: np.ndarray, n_clusters: int, seed: int) -> dict[str, np.ndarray]:
-    return {"centres": KMeans(n_clusters, n_init=10, random_state=seed).fit(Z).cluster_centers_}
+    return {
+        "centres": KMeans(n_clusters, n_init=N_STARTS, random_state=seed).fit(Z).cluster_centers_
+    }
 
 
 def _mixture(Z: np.ndarray, n_clusters: int, seed: int) -> dict[str, np.ndarray]:
-    ridge = 1e-3 * Z.var(axis=0).mean() + 1e-12
+    ridge = RIDGE_SHARE * Z.var(axis=0).mean() + 1e-12
     mixture = GaussianMixture(n_clusters, reg_covar=ridge, n_init=3, random_state=seed).fit(Z)
     whitening = mixture.precisions_cholesky_.mT
     offsets = np.log(mixture.weights_) + np.log(whitening.diagonal(0, 1, 2)).sum(axis=1)

@@ -11,7 +11,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from .autoencoder import Pretrained
+from gceals.baselines.autoencoder import (
+    LEAST_STEPS,
+    PRETRAINING_SLACK,
+    STEPS_BETWEEN_CHECKS,
+    Pretrained,
+)
 from ..data.encoding import Encoded
 from ..deferred import Tensor
 from ..models.base import ProbabilisticMixin, estimator
@@ -76,10 +81,18 @@ class _SelfTrained(ProbabilisticMixin, Pretrained):
         self._check_settings()
         X = self._inputs(data)
         objective = SelfTraining(n_clusters, getattr(self, "gamma", None))
-        settle = LabelsSettle(self.tol, min_epochs=self._epochs_for(100, X))
+        settle = LabelsSettle(self.tol, min_epochs=self._epochs_for(LEAST_STEPS, X))
         phases = [
-            self._pretraining(X, self.pretrain_epochs, self.pretrain_learning_rate, 10 * self.tol),
-            Phase(objective, self.max_epochs, self.learning_rate, settle, self._epochs_for(25, X)),
+            self._pretraining(
+                X, self.pretrain_epochs, self.pretrain_learning_rate, PRETRAINING_SLACK * self.tol
+            ),
+            Phase(
+                objective,
+                self.max_epochs,
+                self.learning_rate,
+                settle,
+                self._epochs_for(STEPS_BETWEEN_CHECKS, X),
+            ),
         ]
         self._train(self._network(X, n_clusters), X, phases, rng, batch_size=self.batch_size)
 

@@ -11,7 +11,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from .autoencoder import Pretrained
+from gceals.baselines.autoencoder import (
+    LEAST_STEPS,
+    N_STARTS,
+    PRETRAINING_SLACK,
+    STEPS_BETWEEN_CHECKS,
+    Pretrained,
+)
 from ..data.encoding import Encoded
 from ..deferred import Tensor
 from ..models.base import estimator
@@ -24,11 +30,15 @@ from ..models.deep.trainer import LabelsSettle, Objective, Phase
 def _soft_minimum(distances: Tensor, alpha: float) -> Tensor:
     return ((-alpha * distances).softmax(2) * distances).sum(2)
 
+# %% ../../nbs/baselines/dkm.ipynb #3360abcc
+N_STAGES, FIRST_ALPHA = 40, 0.1  # the paper's schedule without pretraining
+PRETRAINED_ALPHA = 1000.0  # and its constant value after pretraining
+
 # %% ../../nbs/baselines/dkm.ipynb #dc2a40e9
 def annealing(epochs: int) -> np.ndarray:
     """Return DKM's alpha for each epoch: 40 stages of equal length, from 0.1 to about 28."""
-    stages = 0.1 * np.cumprod([1, *2 ** (1 / np.log(np.arange(2, 41)) ** 2)])
-    return stages[np.arange(epochs) * 40 // epochs]
+    stages = FIRST_ALPHA * np.cumprod([1, *2 ** (1 / np.log(np.arange(2, N_STAGES + 1)) ** 2)])
+    return stages[np.arange(epochs) * N_STAGES // epochs]
 
 # %% ../../nbs/baselines/dkm.ipynb #24beb134
 @dataclass
@@ -53,14 +63,16 @@ class SoftKMeans(Objective):
     def start(self, state: State, rows: Rows, Z: Tensor, seed: int) -> None:
         state["gamma"] = per_run(self.gamma, Z)
         if self.alphas is None:
-            state["centres"] = kmeans_centres(Z, rows.weight, self.n_clusters, seed, n_init=10)
+            state["centres"] = kmeans_centres(
+                Z, rows.weight, self.n_clusters, seed, n_init=N_STARTS
+            )
         else:
             draw = np.random.default_rng(seed).uniform(-1, 1, (self.n_clusters, Z.shape[2]))
             state["centres"] = Z.new_tensor(draw).repeat(*Z.shape[:2], 1, 1)
 
     def terms(self, network: DenseAutoencoder, state: State, rows: Rows, epoch: int) -> State:
         Z = network.encode(state, rows.X)
-        alpha = 1000.0 if self.alphas is None else float(self.alphas[epoch])
+        alpha = PRETRAINED_ALPHA if self.alphas is None else float(self.alphas[epoch])
         kmeans = rows.mean(_soft_minimum(squared_distances(state, Z), alpha))
         error = network.error(state, rows, Z)
         return {"loss": error + state["gamma"] * kmeans, "reconstruction": error, "kmeans": kmeans}
@@ -93,12 +105,23 @@ class DKM(Pretrained):
         self._check_settings()
         X = self._inputs(data)
         if self.pretrain_epochs:
-            alphas, settle = None, LabelsSettle(self.tol, min_epochs=self._epochs_for(100, X))
+            alphas, settle = (
+                None,
+                LabelsSettle(self.tol, min_epochs=self._epochs_for(LEAST_STEPS, X)),
+            )
         else:
             alphas, settle = annealing(self.max_epochs), None
         objective = SoftKMeans(n_clusters, self.gamma, alphas)
         phases = [
-            self._pretraining(X, self.pretrain_epochs, self.pretrain_learning_rate, 10 * self.tol),
-            Phase(objective, self.max_epochs, self.learning_rate, settle, self._epochs_for(25, X)),
+            self._pretraining(
+                X, self.pretrain_epochs, self.pretrain_learning_rate, PRETRAINING_SLACK * self.tol
+            ),
+            Phase(
+                objective,
+                self.max_epochs,
+                self.learning_rate,
+                settle,
+                self._epochs_for(STEPS_BETWEEN_CHECKS, X),
+            ),
         ]
         self._train(self._network(X, n_clusters), X, phases, rng, batch_size=self.batch_size)

@@ -14,6 +14,7 @@ from scipy.special import entr, softmax
 
 from .online import online_pass
 from gceals.baselines.prototypes import (
+    TINY,
     Clusters,
     PrototypeClusterer,
     cluster_means,
@@ -32,6 +33,9 @@ def similarity(votes: np.ndarray, distance: np.ndarray, data: Encoded) -> np.nda
     return (votes + softmax(-distance / 2, axis=1)) / (len(data.n_levels) + 1)
 
 # %% ../../nbs/baselines/ocil.ipynb #dd7141f0
+MOST_ONLINE_ROWS = 10_000  # our choice: the online pass takes its rows in turn, and so is slow
+
+
 @estimator
 class _SimilarityClusterer(PrototypeClusterer):
     algorithm: str = "auto"
@@ -41,7 +45,7 @@ class _SimilarityClusterer(PrototypeClusterer):
             raise ValueError(
                 f'algorithm must be "auto", "online" or "batch", not {self.algorithm!r}.'
             )
-        by_size = "online" if self.n_fit_rows_ <= 10_000 else "batch"
+        by_size = "online" if self.n_fit_rows_ <= MOST_ONLINE_ROWS else "batch"
         self.algorithm_ = by_size if self.algorithm == "auto" else self.algorithm
 
     def _compare(self, data: Encoded, clusters: Clusters, weights: np.ndarray) -> np.ndarray:
@@ -108,13 +112,16 @@ class OCIL(_SimilarityClusterer):
         return np.tile(weights, (n_clusters, 1))
 
 # %% ../../nbs/baselines/ocil.ipynb #0a46fd54
+LEAST_VARIANCE = 1e-6  # a column can be constant within a cluster
+
+
 def separation(clusters: Clusters, whole: Clusters) -> np.ndarray:
     """Return Eq. 3, in shape (K, p + c)."""
     inside = clusters.sizes[:, None] / whole.sizes
     outside = np.maximum(1 - inside, 1 / whole.sizes)  # a single cluster has no other rows
     gap = (clusters.means - whole.means) / outside
     others = (whole.variances - inside * clusters.variances) / outside - inside * gap**2
-    one, two = np.maximum(clusters.variances, 1e-6), np.maximum(others, 1e-6)
+    one, two = np.maximum(clusters.variances, LEAST_VARIANCE), np.maximum(others, LEAST_VARIANCE)
     overlap = np.sqrt(2 * np.sqrt(one) * np.sqrt(two) / (one + two))
     overlap *= np.exp(-(gap**2) / (4 * (one + two)))
     levels = clusters.by_column(((clusters.frequencies - whole.frequencies) / outside) ** 2) / 2
@@ -162,5 +169,5 @@ class WOCIL(_SimilarityClusterer):
 
     def _weigh(self, data: Encoded, labels: np.ndarray, clusters: Clusters) -> np.ndarray:
         merit = separation(clusters, self.whole_) * compactness(data, labels, clusters)
-        merit = (merit + 1e-300) * self.varies_  # equal weights, if no column has any merit
+        merit = (merit + TINY) * self.varies_  # equal weights, if no column has any merit
         return merit / merit.sum(axis=1, keepdims=True)

@@ -39,6 +39,10 @@ def _before_by_level(levels: np.ndarray) -> Callable[[np.ndarray], np.ndarray]:
     return add_up
 
 # %% ../../nbs/baselines/online.ipynb #ec992e7a
+BLOCK_CELLS = 2**15  # a block's working arrays then fit the processor's cache
+BLOCK_ROWS = (16, 512)  # the least and the most
+
+
 def online_pass(
     data: Encoded, labels: np.ndarray, multipliers: np.ndarray, score: Score
 ) -> np.ndarray:
@@ -51,7 +55,7 @@ def online_pass(
     sums, counts = start.means * sizes[:, None], np.rint(start.frequencies.T * sizes)
     numeric_v, level_v = np.split(multipliers, [data.numeric.shape[1]], axis=1)
     member = np.eye(len(sizes) + 1, len(sizes))  # the last row, for the label -1, is all 0
-    labels, step = labels.copy(), int(np.clip(2**15 // multipliers.size, 16, 512))
+    labels, step = labels.copy(), int(np.clip(BLOCK_CELLS // multipliers.size, *BLOCK_ROWS))
     for at in range(0, len(data), step):
         block, old = data.take(slice(at, at + step)), labels[at : at + step]
         x, levels = block.numeric[:, None, :], block.codes + first_levels(data.n_levels)

@@ -93,13 +93,16 @@ def costs(data: Encoded, clusters: Clusters, multipliers: np.ndarray) -> np.ndar
     return distances(data, clusters, multipliers) + mismatches
 
 # %% ../../nbs/baselines/prototypes.ipynb #29c211a7
+TINY = 1e-300  # keeps a divisor positive, and is lost beside any real value
+
+
 def seed_rows(data: Encoded, n_clusters: int, rng: np.random.Generator) -> np.ndarray:
     """Draw one row to start each cluster."""
     seeds, nearest = [int(rng.integers(len(data)))], np.full(len(data), np.inf)
     for _ in range(n_clusters - 1):
         cost = cdist(data.numeric[seeds[-1:]], data.numeric, "sqeuclidean")[0]
         nearest = np.minimum(nearest, cost + (data.codes != data.codes[seeds[-1]]).sum(axis=1))
-        chances = nearest + 1e-300  # distinct rows can be so close that their cost rounds to 0
+        chances = nearest + TINY  # distinct rows can be so close that their cost rounds to 0
         chances[seeds] = 0
         seeds.append(rng.choice(len(data), p=chances / chances.sum()))
     return np.array(seeds)
@@ -114,6 +117,9 @@ def best_clusters(scores: np.ndarray) -> np.ndarray:
     return labels
 
 # %% ../../nbs/baselines/prototypes.ipynb #4839ebd8
+MOST_FIT_ROWS = 100_000  # our choice: a prototype is a mean, and more rows would hardly move it
+
+
 @estimator
 class PrototypeClusterer(TableClusterer):
     """The starts and passes of WKM, EWKM, OCIL and WOCIL."""
@@ -189,7 +195,7 @@ class PrototypeClusterer(TableClusterer):
         return self._compare(data, self.clusters_, self.own_weights_)
 
     def _max_fit_rows(self) -> int:
-        return 100_000
+        return MOST_FIT_ROWS
 
     @property
     def weights_(self) -> pd.DataFrame:

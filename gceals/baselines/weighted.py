@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 from scipy.special import logsumexp, softmax, xlogy
 
-from .prototypes import Clusters, PrototypeClusterer, costs
+from .prototypes import TINY, Clusters, PrototypeClusterer, costs
 from ..data.encoding import Encoded
 from ..models.base import estimator
 
@@ -20,6 +20,9 @@ from ..models.base import estimator
 def wkm_weights(dispersions: np.ndarray, beta: float) -> np.ndarray:
     """Return Eq. 2 for positive `dispersions`, one for each column."""
     return softmax(-np.log(dispersions) / (beta - 1))
+
+# %% ../../nbs/baselines/weighted.ipynb #cc95336f
+EPSILON_SHARE = 0.01  # of a typical column's dispersion: our choice, so that none is zero
 
 # %% ../../nbs/baselines/weighted.ipynb #b89497e9
 @estimator
@@ -64,7 +67,7 @@ class WKM(PrototypeClusterer):
                 "weights would reward noisy columns."
             )
         typical = self.whole_.dispersions()[0, self.varies_].mean()
-        self.epsilon_: float = max(0.01 * typical, 1e-300)
+        self.epsilon_: float = max(EPSILON_SHARE * typical, TINY)
 
     def _dispersions(self, clusters: Clusters) -> np.ndarray:
         return clusters.dispersions().sum(axis=0) + self.epsilon_
@@ -130,7 +133,7 @@ class EWKM(PrototypeClusterer):
     def _prepare(self, n_clusters: int) -> None:
         gamma: Any = self.gamma
         if isinstance(gamma, str) and gamma == "auto":
-            gamma = max(self.whole_.dispersions()[0, self.varies_].mean() / n_clusters, 1e-300)
+            gamma = max(self.whole_.dispersions()[0, self.varies_].mean() / n_clusters, TINY)
         if not (isinstance(gamma, Real) and 0 < float(gamma) < np.inf):
             raise ValueError(f'gamma must be a number above 0, or "auto", not {gamma!r}.')
         self.gamma_ = float(gamma)

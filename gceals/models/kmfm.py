@@ -59,6 +59,39 @@ def _require_both_types(data: Encoded) -> None:
         f"column. Use GCEALS or MixedMixture, which take any table.{hint}"
     )
 
+# %% ../../nbs/models/kmfm.ipynb #f59de7a8
+MOST_ROWS = 50_000  # the polynomial kernel's cost grows with the rows
+MOST_PAIRED_ROWS = 10_000  # the other kernels' cost grows with the pairs of rows
+LEAST_COMPONENTS = 10
+MOST_HELD_OUT = 1024  # they are scored at every check
+TOO_FEW_TO_SPARE = 20
+STEPS_BETWEEN_CHECKS = 20  # or a short table would be checked after every step
+
+
+def _fitted_kernel(model: "KMFM", X: np.ndarray, n_clusters: int) -> Kernel:
+    """Fill in the kernel's automatic settings."""
+    gamma: Any = model.gamma
+    if gamma == "auto":
+        gamma = 1 / float(X.var(axis=0).sum()) if model.kernel == "rbf" else 1.0
+    asked = Kernel(model.kernel, model.degree, gamma, model.coef0, model.n_neighbors)
+    half_a_cluster = max(2, len(X) // (2 * n_clusters))
+    return replace(asked, n_neighbors=min(asked.n_neighbors, half_a_cluster))
+
+
+def _hold_out(X: np.ndarray, fraction: float) -> tuple[np.ndarray, np.ndarray]:
+    """Split shuffled rows into those to validate on and those to train on."""
+    if len(X) < TOO_FEW_TO_SPARE:
+        return X, X
+    held = min(MOST_HELD_OUT, max(2, round(fraction * len(X))))
+    return X[:held], X[held:]
+
+
+def _centres(Z: np.ndarray, n_clusters: int, n_init: int, rng: np.random.Generator) -> np.ndarray:
+    kmeans = KMeans(n_clusters, n_init=n_init, random_state=int(rng.integers(2**31 - 1)))
+    with warnings.catch_warnings():  # `fit` says so itself if clusters are left empty
+        warnings.simplefilter("ignore", ConvergenceWarning)
+        return kmeans.fit(Z).cluster_centers_
+
 # %% ../../nbs/models/kmfm.ipynb #2116ab39
 @estimator
 class KMFM(NeuralClusterer):
@@ -147,15 +180,15 @@ class KMFM(NeuralClusterer):
     verbose: bool = False
 
     def _max_fit_rows(self) -> int:
-        return 50_000 if self.kernel == "polynomial" else 10_000
+        return MOST_ROWS if self.kernel == "polynomial" else MOST_PAIRED_ROWS
 
     def _fit(self, data: Encoded, n_clusters: int, rng: np.random.Generator) -> None:
         self._check_settings("gamma")
         _check_own_settings(self.get_params())
         _require_both_types(data)
         X = self._inputs(data)
-        self.kernel_ = self._kernel(X, n_clusters)
-        wanted = self.n_components or max(10, n_clusters)
+        self.kernel_ = _fitted_kernel(self, X, n_clusters)
+        wanted = self.n_components or max(LEAST_COMPONENTS, n_clusters)
         self._train_networks(data, rng.permutation(X), wanted, rng)
 
         codes = self.trained_.encode(X)
@@ -167,24 +200,12 @@ class KMFM(NeuralClusterer):
             )
         self.projection_ = lpp.weighted() if self.weighting == "correlation" else lpp
 
-        kmeans = KMeans(n_clusters, n_init=self.n_init, random_state=int(rng.integers(2**31 - 1)))
-        with warnings.catch_warnings():  # `fit` says so itself if clusters are left empty
-            warnings.simplefilter("ignore", ConvergenceWarning)
-            self.centres_ = kmeans.fit(self.projection_.apply(codes)).cluster_centers_
-
-    def _kernel(self, X: np.ndarray, n_clusters: int) -> Kernel:
-        gamma: Any = self.gamma
-        if gamma == "auto":
-            gamma = 1 / float(X.var(axis=0).sum()) if self.kernel == "rbf" else 1.0
-        asked = Kernel(self.kernel, self.degree, gamma, self.coef0, self.n_neighbors)
-        room = max(2, len(X) // (2 * n_clusters))
-        return replace(asked, n_neighbors=min(asked.n_neighbors, room))
+        self.centres_ = _centres(self.projection_.apply(codes), n_clusters, self.n_init, rng)
 
     def _train_networks(
         self, data: Encoded, X: np.ndarray, wanted: int, rng: np.random.Generator
     ) -> None:
-        held = min(1024, max(2, round(self.validation_fraction * len(X))))
-        held_out, training = (X, X) if len(X) < 20 else (X[:held], X[held:])
+        held_out, training = _hold_out(X, self.validation_fraction)
         depths = self.numeric_depth, self.categorical_depth
         network = CrossNetworks.build(data.numeric.shape[1], data.n_levels, depths, self.code_width)
         objective = CrossObjective(
@@ -197,7 +218,7 @@ class KMFM(NeuralClusterer):
             self.centre,
             per_column=self.softmax == "column",
         )
-        every = math.ceil(20 / math.ceil(len(training) / self.batch_size))  # 20 steps or more
+        every = math.ceil(STEPS_BETWEEN_CHECKS / math.ceil(len(training) / self.batch_size))
         phase = Phase(objective, self.max_epochs, self.learning_rate, objective.monitor, every)
         self._train(network, training, [phase], rng, batch_size=self.batch_size)
         validation = {
