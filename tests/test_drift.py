@@ -78,6 +78,14 @@ def test_a_handful_of_rows_shows_a_blanked_column(model):
     assert alarmed(model, NEW.head(5).assign(spend=np.nan)) == {"spend": "gaps"}
 
 
+def test_a_column_that_is_seldom_used_is_still_watched():
+    seldom = np.arange(len(OLD)) % 110 == 0
+    table = OLD.assign(refund=np.where(seldom, OLD["spend"], 0), x1=OLD["x1"].where(OLD.index < 40))
+    model = make("WKM", 3).fit(table)
+    assert alarmed(model, table.assign(refund=1000 * table["refund"])) == {"refund": "scale"}
+    assert alarmed(model, table.assign(x1=np.nan)) == {"x1": "gaps"}
+
+
 def test_an_absent_column_is_a_finding(model):
     assert alarmed(model, NEW.drop(columns="town")) == {"town": "absent"}
     with pytest.raises(ValueError, match="no rows"):

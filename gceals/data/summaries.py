@@ -156,7 +156,7 @@ LEAST_STRANGE = 0.01  # for values that the fit never saw, and levels that have 
 
 def _gap_changes(old: Summary, new: Summary) -> list[Change]:
     before, after = old.n_missing / old.n_rows, new.n_missing / new.n_rows
-    if abs(after - before) < LEAST_GAPS:
+    if abs(after - before) < LEAST_GAPS and new.n_filled:  # a wholly blank column always counts
         return []
     chance = chance_of_shares(old.n_missing, old.n_rows, new.n_missing, new.n_rows)
     words = f"{after:.0%} of its cells are empty or unreadable, against {before:.0%} in the fit"
@@ -222,6 +222,9 @@ def _shift_changes(old: Summary, new: Summary) -> list[Change]:
     commonest = 1 + 2 * int(old.counts[1::2].argmax())
     others = _without_bin(old, commonest), _without_bin(new, commonest)
     chance = min(_chance_of_shift(old, new), _chance_of_shift(*others))
+    if np.isclose(shift(*others), 1):  # Eq. 1 is too cautious for a few values with no overlap
+        n, m = (summary.n_filled for summary in others)
+        chance = min(chance, chance_of_shares(0, n, m, m))
     before, after = old.total / old.n_filled, new.total / new.n_filled
     averages = f"its average is {_figure(after)}, against {_figure(before)} in the fit"
     if old.marks[0] >= 0 and before > 0 and not 1 / SCALE_RATIO < after / before < SCALE_RATIO:
