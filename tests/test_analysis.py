@@ -306,6 +306,29 @@ def test_weighted_figures_are_those_of_pandas(as_column_name):
     assert gceals.describe(model, TABLE[:90], sample_weight=weights[:90]).weighted
 
 
+def test_a_real_survey_has_its_weighted_shares(named_tables):
+    table = gceals.read_table(named_tables / "jobs" / "ces11.csv")
+    model = make("MixedMixture", 3, ignore=["id", "population"]).fit(table, sample_weight="weight")
+    expected = table["weight"].groupby(model.labels_).sum() / table["weight"].sum()
+    np.testing.assert_allclose(gceals.describe(model, table).clusters["share"], expected)
+
+
+def test_every_kind_of_column_can_be_profiled(tmp_path):
+    table = TABLE.assign(
+        day=pd.Timestamp("2024-01-01") + pd.to_timedelta(99 * GROUPS, "D"),
+        visits=np.array(["never", "sometimes", "always"])[GROUPS],
+        contact=np.resize(["Email;Post", "Post", "App", "Email;App", "Post;App"], 150),
+        partial=np.where(GROUPS == 0, TABLE["x0"], np.nan),
+    )
+    model = make("WKM", 3, roles=dict.fromkeys(table.columns[-4:], "profile")).fit(table)
+    profile = gceals.describe(model, table).profile
+    assert set(profile.query("differs")["column"]) == {"day", "visits"}
+    assert list(profile.query("column == 'day'")["text"])[0] == "2024-01-01"
+    assert list(profile.query("column == 'visits'")["level"].unique())[-1] == "always"
+    page = gceals.report(model, table, tmp_path / "report.html", n_resamples=0).read_text("utf-8")
+    assert "contact: Email" in page and "no value" in page
+
+
 def test_names_reach_the_description_and_the_plots():
     model = make("WKM", 3).fit(TABLE).rename({1: "$Big$"})
     description = gceals.describe(model, TABLE)

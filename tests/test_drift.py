@@ -146,3 +146,12 @@ def test_counts_add_over_chunks(first, second, edges):
     both = head + tail
     assert (both.counts.tolist(), both.total) == (whole.counts.tolist(), whole.total)
     assert both.n_rows == len(first + second)
+
+
+def test_blanked_spending_in_a_real_table(named_tables):
+    table = gceals.read_table(named_tables / "jobs" / "marketing.csv")
+    spending = list(table.filter(like="Mnt"))
+    with warnings.catch_warnings(action="ignore", category=ClusteringWarning):
+        model = make("WKM", 4).fit(table[::2])
+    found = gceals.drift(model, table[1::2].assign(**dict.fromkeys(spending, np.nan)))
+    assert list(found.index[found["alarm"]]) == spending

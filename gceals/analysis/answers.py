@@ -6,9 +6,12 @@
 __all__ = []
 
 # %% ../../nbs/analysis/answers.ipynb #e04ce20f
+from collections.abc import Mapping, Sequence
+
 import pandas as pd
 
 from gceals.analysis.profiles import Description, column_use
+from gceals.analysis.stability import DISSOLVES
 from gceals.analysis.wording import counted, listed, percent, shorten
 from gceals.data.columns import Role
 from gceals.models.base import TableClusterer
@@ -82,9 +85,9 @@ def _ignored(model: TableClusterer) -> str:
     return f"{len(reasons):,} of {total}: {'; '.join(parts)}."
 
 # %% ../../nbs/analysis/answers.ipynb #05919de6
-def _numbered(verdict: Verdict, words: str) -> str:
+def _numbered(clusters: Sequence[str], words: str) -> str:
     """Name the clusters that have these words, if any do."""
-    numbers = [k for k, own in enumerate(verdict.clusters) if own == words]
+    numbers = [k for k, own in enumerate(clusters) if own == words]
     if not numbers:
         return ""
     return f"{'cluster' if len(numbers) == 1 else 'clusters'} {listed(numbers)}"
@@ -96,7 +99,7 @@ def _how_sure(verdict: Verdict) -> str:
     present = [
         words for words in (CLEAR, WEAK, NO_STRUCTURE, UNJUDGED) if words in verdict.clusters
     ]
-    parts = [f"{words.capitalize()}: {_numbered(verdict, words)}." for words in present]
+    parts = [f"{words.capitalize()}: {_numbered(verdict.clusters, words)}." for words in present]
     return " ".join([str(verdict), *parts])
 
 
@@ -105,7 +108,7 @@ def _outcome(description: Description) -> str:
     clear = description.profile[description.profile["differs"]]
     if clear.empty:
         return ""
-    own = clear[clear["column"] == clear.loc[clear["p_value"].idxmin(), "column"]]
+    own = clear[clear["column"] == clear["column"].iloc[int(clear["p_value"].argmin())]]
     levels = [rows for _, rows in own.groupby("level", dropna=False)]
     widest = max(levels, key=lambda rows: rows["value"].max() - rows["value"].min())
     low, high = widest.sort_values("value").iloc[[0, -1]].to_records()
@@ -117,8 +120,8 @@ def _outcome(description: Description) -> str:
     )
 
 # %% ../../nbs/analysis/answers.ipynb #ae0b8fd4
-def _advice(verdict: Verdict) -> list[str]:
-    """Say how far to rely on the clusters."""
+def _advice(verdict: Verdict, agreement: Mapping[int, float]) -> list[str]:
+    """Say how far to rely on the clusters. One that dissolves in refits is no basis for action."""
     if verdict.table == UNJUDGED:
         return ["Do not rely on the clusters until they can be judged on more rows."]
     if verdict.table == NO_STRUCTURE:
@@ -129,14 +132,24 @@ def _advice(verdict: Verdict) -> list[str]:
     advice = {
         CLEAR: "Act on {}.",
         WEAK: "Use {} knowing that the borders are not sharp.",
+        "dissolves": "Do not rely on {}, which changed when the analysis was repeated.",
         NO_STRUCTURE: "Do not build decisions on {}.",
     }
-    named = {words: _numbered(verdict, words) for words in advice}
+    fates = [
+        "dissolves" if words == WEAK and agreement.get(k, 1) < DISSOLVES else words
+        for k, words in enumerate(verdict.clusters)
+    ]
+    named = {words: _numbered(fates, words) for words in advice}
     return [advice[words].format(clusters) for words, clusters in named.items() if clusters]
 
 
-def _what_next(model: TableClusterer, description: Description, verdict: Verdict) -> str:
-    steps = _advice(verdict)
+def _what_next(
+    model: TableClusterer,
+    description: Description,
+    verdict: Verdict,
+    agreement: Mapping[int, float],
+) -> str:
+    steps = _advice(verdict, agreement)
     if not description.profile.empty:
         steps.append(_outcome(description) or "They do not clearly differ in the profile columns.")
     elif verdict.table in (CLEAR, WEAK):
@@ -150,13 +163,19 @@ DRIFTED = "These rows differ from the fitted ones. Check the export, or refit, b
 
 
 def five_answers(
-    model: TableClusterer, description: Description, verdict: Verdict, drifted: bool = False
+    model: TableClusterer,
+    description: Description,
+    verdict: Verdict,
+    agreement: Mapping[int, float],
+    drifted: bool = False,
 ) -> dict[str, str]:
-    """Answer each of the five questions."""
+    """Answer each of the five questions. `agreement` is each cluster's, if refits measured it."""
     return {
         "How many groups": _how_many(model, description.clusters, description.weighted),
         "Who they are": _who(description.clusters),
         "How sure we are": _how_sure(verdict),
         "What was ignored": _ignored(model),
-        "What to do next": DRIFTED if drifted else _what_next(model, description, verdict),
+        "What to do next": DRIFTED
+        if drifted
+        else _what_next(model, description, verdict, agreement),
     }

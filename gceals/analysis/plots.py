@@ -51,10 +51,12 @@ def _plane(points: np.ndarray) -> np.ndarray:
 
 def _draw_cluster(ax: Axes, points: np.ndarray, cluster: int, colour: str, size: int) -> None:
     marker = MARKERS[cluster % len(MARKERS)]
-    ax.scatter(*points.T, s=size, color=colour, marker=marker, alpha=0.75, lw=0, rasterized=True)
+    x, y = points.T
+    ax.scatter(x, y, s=size, color=colour, marker=marker, alpha=0.75, lw=0, rasterized=True)
     disc = {"boxstyle": "circle", "fc": "white", "ec": colour, "lw": 2}
-    x, y = np.median(points, axis=0)
-    ax.text(x, y, str(cluster), bbox=disc, ha="center", va="center", weight="bold")
+    ax.text(
+        np.median(x), np.median(y), str(cluster), bbox=disc, ha="center", va="center", weight="bold"
+    )
 
 # %% ../../nbs/analysis/plots.ipynb #d08e05e2
 def plot_embedding(model: TableClusterer, table: Any, ax: Axes | None = None) -> Axes:
@@ -102,7 +104,8 @@ def _draw_cells(ax: Axes, cells: pd.DataFrame, names: Mapping[int, str]) -> None
     widths = values.shape[1] * values.map(lambda text: len(text.split("\n")[-1])).max(axis=1)
     values.loc[widths > FULL] = ""
     room = max(FULL // values.shape[1], len("name"))
-    headings = [[str(k), *textwrap.wrap(shorten(names.get(k, "")), room)] for k in effects.columns]
+    numbers = map(int, effects.columns)
+    headings = [[str(k), *textwrap.wrap(shorten(names.get(k, "")), room)] for k in numbers]
     traits = cells.drop_duplicates("row")[["column", "level"]].to_numpy()
     sns.heatmap(
         effects,

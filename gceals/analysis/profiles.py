@@ -106,7 +106,7 @@ def _typical(table: Any, rows: Labelled, unused: list[str], n_typical: int) -> p
     order = np.lexsort((_oddness(used, rows.labels), rows.labels))
     chosen = pd.Series(order).groupby(rows.labels[order]).head(n_typical).to_numpy()
     typical = as_frame(table).iloc[rows.positions[chosen]]
-    index = [rows.labels[chosen], typical.index.to_flat_index()]
+    index: Any = [rows.labels[chosen], typical.index.to_flat_index()]
     return typical.set_axis(pd.MultiIndex.from_arrays(index, names=["cluster", "row"]))
 
 # %% ../../nbs/analysis/profiles.ipynb #89131a61

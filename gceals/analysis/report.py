@@ -209,6 +209,7 @@ def report(
     description = describe(model, table, sample_weight=sample_weight)
     assigned = model.assign(table, check_drift=False)
     drifts = drift_messages(model.encoder_, model.summaries_, table)
+    drifted = bool(drifts and model.summaries_)  # a model without summaries only says so
     notes = [notes] if isinstance(notes, str) else list(notes)
     notes += drifts + _cautions(model, table, assigned)
     verdict, agreement = _judge(model, table, n_resamples, notes)
@@ -217,7 +218,7 @@ def report(
     page = _render(
         title=title or _title(description.clusters, source),
         source=source,
-        answers=five_answers(model, description, verdict, bool(drifts and model.summaries_)),
+        answers=five_answers(model, description, verdict, agreement, drifted),
         notes=list(dict.fromkeys(notes)),
         clusters=_cards(model, description, verdict, agreement),
         weighted=description.weighted,

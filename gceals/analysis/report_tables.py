@@ -32,7 +32,7 @@ class Line:
     """One line of a grid: for each cluster, a text and a background colour."""
 
     label: str
-    cells: dict[int, tuple[str, str]]
+    cells: dict[Any, tuple[str, str]]
     note: str = ""
 
 
@@ -66,7 +66,8 @@ def _profile_lines(name: str, own: pd.DataFrame) -> list[Line]:
     departure = own["value"] - own.groupby("level")["value"].transform("mean")
     own["strength"] = departure / departure.abs().max() if differs and departure.any() else 0.0
     levels = list(own.groupby("level", sort=False))
-    note, lines = finding(differs, p_value), []
+    note = finding(differs, p_value)
+    lines: list[Line] = []
     if len(levels) > MAX_LINES:
         note += f"; {MAX_LINES} of {len(levels):,} levels"
     for level, rows in levels[:MAX_LINES]:
@@ -143,7 +144,7 @@ def count_rows(model: TableClusterer) -> list[dict[str, Any]]:
         count = {key: value for key, value in record.items() if pd.notna(value)}
         is_chosen = count["n_clusters"] == model.n_clusters_
         row = {"n_clusters": count["n_clusters"], "chosen": is_chosen}
-        for key in record.keys() & {"score", "stability"}:
+        for key in model.k_evidence_.columns.intersection(["score", "stability"]):
             row[key] = f"{count[key]:.2f}" if key in count and np.isfinite(count[key]) else ""
         rows.append(row | {"remarks": _remarks(count, is_chosen)})
     return rows

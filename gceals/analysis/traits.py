@@ -81,7 +81,7 @@ def quantiles(values: np.ndarray, weights: np.ndarray, shares: list[float]) -> n
 
 def _sides(labels: np.ndarray) -> list[tuple[int, np.ndarray]]:
     """Return each cluster with a mask of its rows, if there is another to compare it with."""
-    present = np.flatnonzero(np.bincount(labels))
+    present = np.flatnonzero(np.bincount(labels)).tolist()
     return [(cluster, labels == cluster) for cluster in present] if len(present) > 1 else []
 
 # %% ../../nbs/analysis/traits.ipynb #4d97acaa
@@ -133,7 +133,7 @@ def _column_contrasts(column: Column, labels: np.ndarray, weights: np.ndarray) -
     empty, found = np.isnan(column.values), []
     if empty.all():
         return []
-    values, *filled = column.values[~empty], labels[~empty], weights[~empty]
+    values, filled = column.values[~empty], (labels[~empty], weights[~empty])
     if column.levels is None:
         found += _number_contrasts(values, *filled)
     else:
