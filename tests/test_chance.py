@@ -113,11 +113,20 @@ def test_the_order_of_the_columns_does_not_matter():
     np.testing.assert_allclose(first.chance, second.chance, atol=1e-6)
 
 
+def test_a_far_origin_and_constant_columns_change_nothing():
+    numeric = np.hstack([TABLE.iloc[:, :4], np.full((150, 50), 0.1)]) + 1e7
+    data = Encoded(numeric, np.isnan(numeric), np.empty((150, 0), np.int32), ())
+    verdict = against_chance(data, GROUPS, list(map(str, range(54))))
+    assert min(verdict.separation) > 0.5
+
+
 def test_too_few_rows_cannot_be_judged():
     assert judged(TABLE, np.zeros(len(TABLE), int)).clusters == (UNJUDGED,)
     assert judged(TABLE, np.r_[3, GROUPS[1:]]).clusters == (CLEAR, CLEAR, CLEAR, UNJUDGED)
     short = judged(np.random.default_rng(5).normal(size=(20, 3)), np.arange(20) % 2)
     assert short.table == UNJUDGED and short.warning is None
+    side = np.arange(32) % 2
+    assert judged(np.random.default_rng(5).normal(12 * side), side).warning is None
 
 
 @st.composite

@@ -26,6 +26,7 @@ def clearance(
 ) -> tuple[np.ndarray, np.ndarray]:
     """Draw borders from `train` and `labels`. Return the cluster and Eq. 2 of each of `rows`."""
     clusters, own = np.unique(labels, return_inverse=True)
+    train, rows = train - train[0], rows - train[0]  # a far origin would cost precision
     means = np.array([train[own == k].mean(axis=0) for k in range(len(clusters))])
     residuals, (n_rows, width) = train - means[own], train.shape
     within = residuals.T @ residuals / n_rows
@@ -87,7 +88,7 @@ LEAST_SHARE = 0.03  # of the best column's share
 def _explained(data: Encoded, labels: np.ndarray) -> np.ndarray:
     """Return the share of each column's variance that lies between the clusters' means."""
     members = (labels[:, None] == np.unique(labels)).astype(np.float32)
-    x = data.dense()
+    x = replace(data, numeric=data.numeric - data.numeric[0]).dense()  # a constant is exactly 0
     x -= x.mean(axis=0)
     between = ((members.T @ x) ** 2 / members.sum(axis=0)[:, None]).sum(axis=0)
     shares = between / (np.einsum("ij,ij->j", x, x) + 1e-12)
@@ -111,7 +112,8 @@ def with_columns(data: Encoded, columns: np.ndarray) -> Encoded:
 def telling_columns(data: Encoded, labels: np.ndarray) -> np.ndarray:
     """Return the positions of the columns that best tell the clusters apart, the best first."""
     shares = _explained(data, labels)
-    best = np.argsort(-shares, kind="stable")[:MAX_COLUMNS]
+    cells = np.arange(len(data)) @ np.hstack([data.numeric, data.codes])
+    best = np.lexsort((cells, -shares))[:MAX_COLUMNS]  # the cells break a tie, not the position
     useful = (shares[best] >= LEAST_SHARE * shares.max()) | (np.arange(len(best)) < LEAST_COLUMNS)
     return best[useful & (_widths(data)[best].cumsum() <= MAX_FEATURES)]
 
@@ -193,7 +195,7 @@ COARSER = (8, 5, 3, 2)  # numbers of groups
 
 def groupings(data: Encoded, labels: np.ndarray) -> list[np.ndarray]:
     """Return each cluster's group: first the clusters themselves, and last two groups."""
-    x, clusters = with_columns(data, telling_columns(data, labels)).dense(), np.unique(labels)
+    x, clusters = with_columns(data, telling_columns(data, labels)).dense(float), np.unique(labels)
     tree = ward(pdist(np.array([x[labels == k].mean(axis=0) for k in clusters])))
     counts = [count for count in COARSER if count < len(clusters)]
     return [clusters, *(cut_tree(tree, count)[:, 0] for count in counts)]
