@@ -10,11 +10,10 @@ from setup_cell import ROOT, chapters
 MAX_EXPORTED_LINES = 80  # about two screens
 # Chapters that are yet to meet a rule. Take one out when it does, and add none.
 EXEMPT = {
-    "products_with_a_condition": ("nbs/baselines/weighted.", "nbs/models/gceals."),
+    "products_with_a_condition": ("nbs/models/gceals.",),
     "excess_length": (
         "nbs/models/base.",
         "nbs/models/gceals.",
-        "nbs/models/kmfm.",
         "nbs/models/mixture/columns.",
     ),
 }
