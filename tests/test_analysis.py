@@ -249,7 +249,6 @@ def test_gaps_that_differ_by_cluster_are_reported():
     assert "Empty cells differ by cluster in skipped" in str(description)
 
 
-@pytest.mark.xfail(reason="a currency or percent sign is not yet kept in the format")
 def test_traits_and_rules_keep_their_units():
     high, noise = GROUPS == 0, np.random.default_rng(0).integers(9, size=150)
     table = pd.DataFrame(
