@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pytest
-from hypothesis import given, settings
+from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 
 import gceals
@@ -49,7 +49,7 @@ APPLIED = {
     "one scale on money": (each("€{}bn"), times(1e9)),
     "scale before currency": (each("{}k€", "{} €", "{} Mio. €"), times(1e3, 1, 1e6)),
     "counters": (each("{}K views", "{} views", "{}M views"), times(1e3, 1, 1e6)),
-    "a few thousands": (["950", "870"] + each("{}k")[2:], [950, 870, *times(1e3)[2:]]),
+    "a few thousands": (["950", "870", *each("{}k")[2:]], [950, 870, *times(1e3)[2:]]),
     "scale words": (each("{} million", "{} billion", "{}万"), times(1e6, 1e9, 1e4)),
     "metres": (each("{} m"), X),
     "kelvins": (each("{} K"), X),
@@ -159,7 +159,7 @@ def test_an_unread_measurement_is_named(cells):
         [f"10.0.{n}.1" for n in STEPS],
         [f"{n}@example.org" for n in STEPS],
         [f"{n}.jpg" for n in STEPS],
-        [f"{n + 1} {'Oak Elm Ash'.split()[n % 3]} Road" for n in STEPS],
+        [f"{n + 1} {['Oak', 'Elm', 'Ash'][n % 3]} Road" for n in STEPS],
         ["Austin, Texas", "Dallas, Texas", "Reno, Nevada"] * 10,
     ],
     ids=lambda cells: cells[1],
@@ -262,7 +262,7 @@ MARKS = {"{}": 1, "${}": 1, "{} €": 1, "${}K": 1e3, "£{}m": 1e6, "{} million"
 MARKS |= dict.fromkeys(["<{}", "{}*", "{} pts", "{} kg", "#{}", "{}a", "{} (est)"], np.nan)
 
 
-@settings(max_examples=40, deadline=None, derandomize=True, database=None)
+@settings(max_examples=40, deadline=None, derandomize=True, database=None, phases=[Phase.generate])
 @given(
     st.lists(
         st.tuples(st.sampled_from(list(SIGNS)), st.sampled_from(list(MARKS))),

@@ -109,7 +109,8 @@ def unread_doubts(column: pd.Series) -> list[Doubt]:
     if figures.sum() <= FEW_FIGURES or counts[figures].sum() <= LEAST_SHARE * counts.sum():
         return []
     shapes = texts.str.replace("[0-9., ]", "", regex=True)
-    odd = np.isnan(read_numbers(texts, CellFormat("number")))
+    is_limit = matches(texts, r"[-(]?[<>≤≥~≈].*|.*\+")
+    odd = np.isnan(read_numbers(texts, CellFormat("number"))) | is_limit
     if not odd.any() or shapes[figures].nunique() > MOST_SHAPES or are_codes(texts, counts):
         return []
     examples = texts[odd][~shapes[odd].duplicated()].head(2)
