@@ -48,15 +48,27 @@ parts:
       - file: nbs/replication/kmfm
   - caption: Our default
     chapters:
+      - file: nbs/data/wild
       - file: nbs/data/scaling
+      - file: nbs/data/groups
+      - file: nbs/models/screens/copies
+      - file: nbs/models/screens/dependence
+      - file: nbs/models/screens/selection
+      - file: nbs/models/screens/rare
       - file: nbs/models/mixture/columns
       - file: nbs/models/mixture/em
+      - file: nbs/models/mixture/floors
+      - file: nbs/models/mixture/filling
+      - file: nbs/models/mixture/maps
       - file: nbs/models/mixture/candidates
       - file: nbs/models/mixture/search
+      - file: nbs/models/mixture/target
+      - file: nbs/models/mixture/counts
       - file: nbs/models/chance/reference
       - file: nbs/models/chance/modes
       - file: nbs/models/chance/separation
       - file: nbs/models/chance/verdict
+      - file: nbs/models/searching
       - file: nbs/models/mixed_mixture
       - file: nbs/models/deep/discriminant
       - file: nbs/models/gceals
@@ -110,6 +122,7 @@ parts:
       - file: nbs/data/encoded
       - file: nbs/data/findings
       - file: nbs/data/features
+      - file: nbs/data/cleaning
       - file: nbs/data/encoding
       - file: nbs/data/summaries
       - file: nbs/models/rows

@@ -13,7 +13,7 @@ from gceals import MixedMixture
 from gceals.data.encoding import TableEncoder
 from gceals.models.mixture import candidates
 from gceals.models.mixture.columns import Blocks, fit_layout
-from gceals.models.mixture.em import EM, Components, log_joint
+from gceals.models.mixture.em import EM, Components, expect
 from gceals.models.mixture.search import neighbour_agreement
 
 quick = settings(max_examples=20, deadline=None, derandomize=True)
@@ -28,7 +28,7 @@ def test_missing_cells_are_integrated_out(rng, p, share):
     factors = np.linalg.inv(np.linalg.cholesky(covariances))
     model = Components(np.zeros(2), means, factors, np.zeros((2, 0)))
     x, missing = rng.normal(size=(8, p)), rng.random((8, p)) < share
-    scores, _ = log_joint(model, Blocks(x, missing, sparse.csr_array((8, 0))))
+    scores = expect(model, Blocks(x, missing, sparse.csr_array((8, 0)))).scores
     for (i, k), score in np.ndenumerate(scores):
         seen = ~missing[i]
         marginal = x[i, seen], means[k, seen], covariances[k][np.ix_(seen, seen)]

@@ -20,6 +20,7 @@ from sklearn.utils import check_array
 
 from .doubts import quoted as quoted
 from .formats import CellFormat
+from .wild import Fences
 
 # %% ../../nbs/data/columns.ipynb #deb4493e
 class Role(StrEnum):
@@ -74,6 +75,8 @@ class Column:
         False if the user gave the role.
     screened : bool
         False if the user said, with an empty list, that it has no codes for a missing value.
+    fences : Fences or None
+        A cell outside these is a slip, and is read as empty.
     """
 
     name: str
@@ -82,6 +85,7 @@ class Column:
     format: CellFormat | None = None
     guessed: bool = True
     screened: bool = True
+    fences: Fences | None = None
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "role", Role(self.role))

@@ -17,6 +17,7 @@ from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
+from .cleaning import clean
 from .columns import ClusteringWarning, Column, Role, as_frame, match_names
 from .doubts import Doubt, grouped, quoted
 from .encoded import Encoded, Levels
@@ -62,6 +63,10 @@ def _fit_columns(
             doubts += column_doubts(column, cells, parsed)
             if column.role.is_used and column.format is not None:
                 used.append(ReadColumn(column, column.format, cells, parsed))
+    if encoder.scaling == "auto":
+        used, false_cells = clean(used, requests)
+        cleaned = {read.column.name: read.column for read in used}
+        return [cleaned.get(column.name, column) for column in columns], used, doubts + false_cells
     return columns, used, doubts
 
 
@@ -119,14 +124,6 @@ def _features(used: Iterable[ReadColumn]) -> dict[str, pd.Series]:
     return {name: values for read in used for name, values in read.features.items()}
 
 # %% ../../nbs/data/encoding.ipynb #854a6ad4
-_SCALED = {
-    "power": "skew reduced and standardised",
-    "standard": "standardised",
-    "minmax": "scaled from 0 to 1",
-    "none": "not scaled",
-}
-
-
 class FittedColumns:
     """What a fitted `TableEncoder` can say about its columns."""
 
@@ -141,7 +138,7 @@ class FittedColumns:
         rows = []
         for column in self.columns_:
             levels, n_missing = self.coding_.get(column.name), self.n_missing_.get(column.name, 0)
-            words = treatment(column, _SCALED[self.scaling], levels, n_missing)
+            words = treatment(column, self.scaling, levels, n_missing)
             rows.append((column.name, column.role.value, words))
         return pd.DataFrame(rows, columns=["column", "role", "treatment"])
 
@@ -255,7 +252,7 @@ def _fit(
     if hasattr(X, "columns"):
         encoder.feature_names_in_ = np.array(frame.columns, dtype=object)
     numbers = [as_floats(features[name]) for name in encoder.numeric_names_]
-    encoder.scale_ = fit_scale(numbers, encoder.scaling)
+    encoder.scale_ = fit_scale(numbers, encoder.scaling, weights)
     return features, weights
 
 
@@ -270,8 +267,9 @@ class TableEncoder(FittedColumns, TransformerMixin, BaseEstimator):
 
     Parameters
     ----------
-    scaling : {"power", "standard", "minmax", "none"}
-        How numbers are scaled. "power" also reduces skew.
+    scaling : {"power", "auto", "standard", "minmax", "none"}
+        How numbers are scaled. "power" also reduces skew. "auto" does so where that erases no
+        groups, and reads missing-value codes and wild cells as empty.
     categorical, ignore : column name or position, or a list of them
         Columns to treat as categories, and columns to leave out.
     infer_roles : bool
@@ -347,7 +345,10 @@ class TableEncoder(FittedColumns, TransformerMixin, BaseEstimator):
     def read(self, X: Any, owner: str = "TableEncoder") -> tuple[Encoded, np.ndarray, Findings]:
         """Return the encoded rows, which have a far-out number or a new level, and the findings."""
         used = _read_columns(self, X, owner)
-        return *self._assemble(_features(used)), _findings(used, self.coding_)
+        data, strange = self._assemble(_features(used))
+        for read in used:
+            strange |= read.slips()
+        return data, strange, _findings(used, self.coding_)
 
     def check(self, X: Any) -> Findings:
         """List the missing columns, unseen levels and unreadable cells of new rows."""

@@ -64,10 +64,18 @@ class ReadColumn:
     @cached_property
     def features(self) -> dict[str, pd.Series]:
         """Each feature's floats, datetimes or level keys."""
+        if self.column.fences is not None:
+            return {self.column.name: self.parsed.mask(self.slips())}
         if self.column.kind is not Role.OPTIONS:
             return {self.column.name: self.parsed}
         ticks = read_options(self.uncoded, self.form).values()
         return dict(zip(feature_names(self.column), ticks, strict=True))
+
+    def slips(self) -> np.ndarray:
+        """Mark the cells that lie outside the column's fences."""
+        if self.column.fences is None:
+            return np.zeros(len(self.parsed), bool)
+        return self.column.fences.outside(as_floats(self.parsed))
 
     def spellings(self) -> dict[str, str]:
         """Map each level key to its usual spelling. Ticks are always `yes` and `no`."""
@@ -164,14 +172,27 @@ def _order_in_words(form: CellFormat) -> str:
     return " < ".join(names)
 
 
-def _number_treatment(column: Column, form: CellFormat, scaled: str, n_missing: int) -> list[str]:
+_SCALED = {
+    "auto": "standardised, with any skew reduced",
+    "power": "skew reduced and standardised",
+    "standard": "standardised",
+    "minmax": "scaled from 0 to 1",
+    "none": "not scaled",
+}
+
+
+def _number_treatment(column: Column, form: CellFormat, scaling: str, n_missing: int) -> list[str]:
+    scaled = _SCALED[scaling]
+    gaps = "left empty: the other cells decide" if scaling == "auto" else "set to the median"
     parts = [f"counted in days, {scaled}" if column.role is Role.DATE else scaled]
     if column.role is Role.ORDINAL:
         parts.insert(0, f"ranked {_order_in_words(form)} ({column.reason})")
     elif column.reason:
         parts[0] += f" ({column.reason})"
+    if column.fences is not None:
+        parts.append("values far outside the rest read as missing")
     if n_missing:
-        parts.append(f"{counted(n_missing, 'missing cell')} set to the median")
+        parts.append(f"{counted(n_missing, 'missing cell')} {gaps}")
     return parts
 
 
@@ -186,8 +207,8 @@ def _level_treatment(column: Column, levels: Levels, n_missing: int) -> list[str
     return parts
 
 
-def treatment(column: Column, scaled: str, levels: Levels | None, n_missing: int) -> str:
-    """Say what was done to a column. `scaled` says what is done to a number."""
+def treatment(column: Column, scaling: str, levels: Levels | None, n_missing: int) -> str:
+    """Say what was done to a column."""
     if column.role is Role.WEIGHT:
         return "says how much each row counts; not a feature"
     if (form := column.format) is None:
@@ -197,7 +218,7 @@ def treatment(column: Column, scaled: str, levels: Levels | None, n_missing: int
     elif column.role is Role.OPTIONS:
         parts = [f"a yes/no column for each of {counted(len(form.options), 'option')}"]
     elif levels is None:
-        parts = _number_treatment(column, form, scaled, n_missing)
+        parts = _number_treatment(column, form, scaling, n_missing)
     else:
         parts = _level_treatment(column, levels, n_missing)
     if form.missing:

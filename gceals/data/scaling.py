@@ -6,21 +6,31 @@
 __all__ = []
 
 # %% ../../nbs/data/scaling.ipynb #e0ac4f08
-from dataclasses import dataclass
+from dataclasses import dataclass, fields, replace
+from typing import Any
 
 import numpy as np
 from sklearn.preprocessing import MinMaxScaler, StandardScaler
 
+from .groups import has_groups_to_keep, is_rating
+
 # %% ../../nbs/data/scaling.ipynb #433c4388
+TINY = 1e-12  # stands in for an exponent of 0
+
+
 def yeo_johnson(z: np.ndarray, power: np.ndarray) -> np.ndarray:
     """Apply Eq. 1 to `z` of shape (n, p), with one `power` for each column."""
-    right, left = (np.where(np.abs(a) < 1e-12, 1e-12, a) for a in (power, 2 - power))
-    a = right + (z < 0) * (left - right)
+    right, left = (np.where(np.abs(a) < TINY, TINY, a) for a in (power, 2 - power))
+    a = np.where(z < 0, left, right)
     return np.copysign(np.expm1(a * np.log1p(np.abs(z))) / a, z)
 
 # %% ../../nbs/data/scaling.ipynb #89208f0e
+LEAST_POWER, GREATEST_POWER = -8.0, 10.0  # 9 to either side of no bend
+SEARCH_STEPS = 20  # narrow that interval to about 0.001
+
+
 def best_power(z: np.ndarray) -> np.ndarray:
-    """Maximise Eq. 2 over [-8, 10] for each column of `z`. Missing cells are left out."""
+    """Maximise Eq. 2 for each column of `z`. Missing cells are left out."""
     mean, var = (np.nanmean, np.nanvar) if np.isnan(z).any() else (np.mean, np.var)
     slope = mean(np.copysign(np.log1p(np.abs(z)), z), axis=0)
 
@@ -28,10 +38,10 @@ def best_power(z: np.ndarray) -> np.ndarray:
         return -0.5 * np.log(var(yeo_johnson(z, power), axis=0)) + (power - 1) * slope
 
     # `kept` is the best point so far. The next probe is its mirror image in the interval.
-    low, high = np.full(z.shape[1], -8.0), np.full(z.shape[1], 10.0)
+    low, high = np.full(z.shape[1], LEAST_POWER), np.full(z.shape[1], GREATEST_POWER)
     kept = low + (high - low) * (3 - np.sqrt(5)) / 2
     best = likelihood(kept)
-    for _ in range(20):
+    for _ in range(SEARCH_STEPS):
         probe = low + high - kept
         value = likelihood(probe)
         kept, loser = np.where(value > best, (probe, kept), (kept, probe))
@@ -40,6 +50,9 @@ def best_power(z: np.ndarray) -> np.ndarray:
     return kept
 
 # %% ../../nbs/data/scaling.ipynb #41e074f0
+FARTHEST = 1e6  # a power can blow up a new row that is far out; this keeps it finite in float32
+
+
 @dataclass(frozen=True)
 class Scale:
     """The fitted scaling of p numeric columns. Every field has shape (p,)."""
@@ -58,12 +71,41 @@ class Scale:
         z = (np.where(np.isnan(x), self.median, x) - self.centre) / self.spread
         if (self.power == 1).all():
             return z
-        # A power can blow up a new row that is far out; clipping keeps it finite in float32.
-        bent = yeo_johnson(np.clip(z, -1e6, 1e6), self.power)
-        return np.clip((bent - self.bent_centre) / self.bent_spread, -1e6, 1e6)
+        bent = yeo_johnson(np.clip(z, -FARTHEST, FARTHEST), self.power)
+        return np.clip((bent - self.bent_centre) / self.bent_spread, -FARTHEST, FARTHEST)
+
+    def take(self, columns: Any) -> "Scale":
+        """Return the scaling of some of the columns."""
+        return Scale(*(getattr(self, field.name)[columns] for field in fields(self)))
 
 # %% ../../nbs/data/scaling.ipynb #ffe0ecc9
-SCALINGS = ("power", "standard", "minmax", "none")
+SCALINGS = ("auto", "power", "standard", "minmax", "none")
+BEND_ROWS = 4000
+BLOCK_CELLS = 500_000
+LEAST_RANGE = 1e-6  # standard deviations; a column with less is constant but for rounding
+FAR_OUT = 3  # standard deviations beyond the fitted range
+
+
+def _leave_straight(z: np.ndarray, power: float) -> bool:
+    """Tell whether `scaling="auto"` leaves a column as it is."""
+    ordered = np.sort(z[~np.isnan(z)])
+    stretch = (power - 1) * np.copysign(np.log1p(np.abs(ordered)), ordered).mean()
+    bent = yeo_johnson(ordered, np.array(power))
+    return is_rating(np.unique(ordered)) or has_groups_to_keep(ordered, bent, stretch)
+
+
+def _fit_bend(z: np.ndarray, scaling: str) -> np.ndarray:
+    """Return each column's power, and its centre and spread once bent: (3, p)."""
+    power, centre, spread = np.ones(z.shape[1]), np.zeros(z.shape[1]), np.ones(z.shape[1])
+    varies = np.fmax.reduce(z) - np.fmin.reduce(z) > LEAST_RANGE
+    if scaling in ("auto", "power") and varies.any():
+        power[varies] = best_power(z[:, varies])
+        for j in np.flatnonzero(varies):
+            if scaling == "auto" and _leave_straight(z[:, j], power[j]):
+                power[j] = 1
+        bent = StandardScaler().fit(yeo_johnson(z[:, varies], power[varies]))
+        centre[varies], spread[varies] = bent.mean_, bent.scale_
+    return np.array([power, centre, spread])
 
 
 def _fit_block(x: np.ndarray, scaling: str, rows: np.ndarray) -> np.ndarray:
@@ -72,24 +114,35 @@ def _fit_block(x: np.ndarray, scaling: str, rows: np.ndarray) -> np.ndarray:
     zeros, ones = np.zeros(x.shape[1]), np.ones(x.shape[1])
     affine = {"minmax": (span.data_min_, 1 / span.scale_), "none": (zeros, ones)}
     centre, spread = affine.get(scaling, (moments.mean_, moments.scale_))
-    power, bent_centre, bent_spread = ones.copy(), zeros.copy(), ones.copy()
-    z = (x[rows] - centre) / spread
-    varies = np.fmax.reduce(z) - np.fmin.reduce(z) > 1e-6
-    if scaling == "power" and varies.any():
-        power[varies] = best_power(z[:, varies])
-        bent = StandardScaler().fit(yeo_johnson(z[:, varies], power[varies]))
-        bent_centre[varies], bent_spread[varies] = bent.mean_, bent.scale_
+    bend = _fit_bend((x[rows] - centre) / spread, scaling)
     median = [np.median(column[~np.isnan(column)]) for column in x.T]
-    low, high = span.data_min_ - 3 * moments.scale_, span.data_max_ + 3 * moments.scale_
-    return np.array([median, centre, spread, power, bent_centre, bent_spread, low, high])
+    margin = FAR_OUT * moments.scale_
+    return np.array(
+        [median, centre, spread, *bend, span.data_min_ - margin, span.data_max_ + margin]
+    )
 
 
-def fit_scale(columns: list[np.ndarray], scaling: str) -> Scale:
-    """Fit `scaling` to float columns of equal length, each with at least one value."""
-    if not columns:
-        return Scale(*np.empty((8, 0)))
+def _fit_unweighted(columns: list[np.ndarray], scaling: str) -> Scale:
     n_rows = len(columns[0])
-    rows = np.sort(np.random.default_rng(0).choice(n_rows, min(n_rows, 4000), replace=False))
-    step = max(1, 500_000 // n_rows)
+    rows = np.sort(np.random.default_rng(0).choice(n_rows, min(n_rows, BEND_ROWS), replace=False))
+    step = max(1, BLOCK_CELLS // n_rows)
     blocks = (np.array(columns[j : j + step]).T for j in range(0, len(columns), step))
     return Scale(*np.hstack([_fit_block(block, scaling, rows) for block in blocks]))
+
+# %% ../../nbs/data/scaling.ipynb #7faa676c
+def _quantiles(column: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    known = ~np.isnan(column)
+    counts = weights[known] if weights[known].any() else None
+    levels = (np.arange(BEND_ROWS) + 0.5) / BEND_ROWS
+    return np.quantile(column[known], levels, weights=counts, method="inverted_cdf")
+
+
+def fit_scale(columns: list[np.ndarray], scaling: str, weights: np.ndarray | None = None) -> Scale:
+    """Fit `scaling` to float columns of equal length, each with at least one value."""
+    if not columns:
+        return Scale(*np.empty((len(fields(Scale)), 0)))
+    if weights is None:
+        return _fit_unweighted(columns, scaling)
+    scale = _fit_unweighted([_quantiles(column, weights) for column in columns], scaling)
+    least, greatest = np.array([(np.nanmin(column), np.nanmax(column)) for column in columns]).T
+    return replace(scale, low=np.minimum(scale.low, least), high=np.maximum(scale.high, greatest))

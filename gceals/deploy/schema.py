@@ -36,6 +36,8 @@ RECORDS = {
     "levels": ("data.encoded:Levels",),
     "summary": ("data.summaries:Summary",),
     "scale": ("data.scaling:Scale",),
+    "fences": ("data.wild:Fences",),
+    "selection": ("models.screens.selection:Selection",),
     "extent": ("models.novelty:Extent",),
     "prototypes": ("baselines.prototypes:Clusters",),
     "mixture_layout": ("models.mixture.columns:Layout",),

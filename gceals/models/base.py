@@ -42,19 +42,16 @@ def estimator(cls: _Class) -> _Class:
     return dataclass(eq=False, repr=False, kw_only=True)(cls)  # type: ignore[return-value]
 
 
-def _asked_count(asked: Any, method: str, can_choose: bool) -> Any:
-    """Check `n_clusters`, and return it as an int or "auto"."""
+def _asked_count(asked: Any, method: str) -> range:
+    """Check the `n_clusters` of a method that cannot choose, and return it as a range of one."""
     if isinstance(asked, Integral) and not isinstance(asked, bool) and int(asked) >= 1:
-        return int(asked)
-    if not (isinstance(asked, str) and asked == "auto"):
-        auto = ' or "auto"' if can_choose else ""
-        raise ValueError(f"n_clusters must be a whole number from 1 up{auto}, not {asked!r}.")
-    if not can_choose:
+        return range(int(asked), int(asked) + 1)
+    if isinstance(asked, tuple | list) or (isinstance(asked, str) and asked == "auto"):
         raise ValueError(
-            f"{method} cannot choose the number of clusters. Give a number "
-            "(n_clusters, or -k), or use GCEALS, which can."
+            f"{method} cannot choose the number of clusters, from a range or otherwise. Give one "
+            "number (n_clusters, or -k), or use GCEALS, which can."
         )
-    return asked
+    raise ValueError(f"n_clusters must be a whole number from 1 up, not {asked!r}.")
 
 # %% ../../nbs/models/base.ipynb #1d0067f9
 def _generator(seed: Any) -> np.random.Generator:
@@ -240,10 +237,8 @@ class TableClusterer(Labeller, ClusterMixin, BaseEstimator):
     missing_values: Any = None
     random_state: Any = None
 
-    _chooses_k = False
-
     def _fit(self, data: Encoded, n_clusters: Any, rng: np.random.Generator) -> None:
-        """Fit the method. `n_clusters` is an int, or "auto" if the class sets `_chooses_k`."""
+        """Fit the method to a sample of the rows."""
         raise NotImplementedError
 
     def _max_fit_rows(self) -> int | None:
@@ -270,27 +265,39 @@ class TableClusterer(Labeller, ClusterMixin, BaseEstimator):
     def _fit_table(self, X: Any, sample_weight: Any = None) -> Self:
         for name in [name for name in vars(self) if name.endswith("_")]:
             delattr(self, name)
-        asked = _asked_count(self.n_clusters, type(self).__name__, self._chooses_k)
-        rng = _generator(self.random_state)
+        asked, rng = self._asked(), _generator(self.random_state)
         data = self._fit_encoder(X, sample_weight)
         self.history_ = pd.DataFrame({"epoch": np.empty(0, int), "loss": np.empty(0)})
         self.k_evidence_: pd.DataFrame | None = None
 
-        rows, sample = draw_sample(data, 2 if asked == "auto" else asked, self._max_fit_rows(), rng)
-        self.n_fit_rows_ = len(sample)
-        self._fit(sample, asked, rng)
-
-        own = by_chunk(lambda chunk: self._finite_scores(chunk).argmax(axis=1), data)
+        rows, own = self._learn(data, asked, rng)
+        self.n_fit_rows_ = len(own[rows])
         self.order_ = order_by_size(own, data.weights)
         self.n_clusters_, self.names_ = len(self.order_), {}
-        if asked != "auto" and self.n_clusters_ < asked:
+        if self.n_clusters_ < asked[0]:
             self._warn(
-                f"{type(self).__name__} ended with {self.n_clusters_} of the {asked} clusters "
+                f"{type(self).__name__} ended with {self.n_clusters_} of the {asked[0]} clusters "
                 "asked for. The table may hold fewer; or try another random_state."
             )
-        self.extent_ = fit_extent(sample, own[rows], self.encoder_.is_date())
+        self.extent_ = fit_extent(data.take(rows), own[rows], self.encoder_.is_date())
         self.labels_ = pd.Index(self.order_).get_indexer(pd.Index(own))
+        self._conclude(data)
         return self
+
+    def _asked(self) -> range:
+        """Check the settings that need no table, and return the numbers of clusters allowed."""
+        return _asked_count(self.n_clusters, type(self).__name__)
+
+    def _learn(
+        self, data: Encoded, asked: range, rng: np.random.Generator
+    ) -> tuple[Any, np.ndarray]:
+        """Fit the method. Return the rows that it saw, and every row's label in its own numbers."""
+        rows, sample = draw_sample(data, asked[0], self._max_fit_rows(), rng)
+        self._fit(sample, asked[0], rng)
+        return rows, by_chunk(lambda chunk: self._finite_scores(chunk).argmax(axis=1), data)
+
+    def _conclude(self, data: Encoded) -> None:
+        """Do whatever needs `labels_`."""
 
     def _fit_encoder(self, X: Any, sample_weight: Any) -> Encoded:
         if _is_partitioned(X):

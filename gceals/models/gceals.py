@@ -6,13 +6,13 @@
 __all__ = ['GCEALS']
 
 # %% ../../nbs/models/gceals.ipynb #85468e3a
+from numbers import Integral
 from typing import Any
 
 import numpy as np
 from sklearn.base import clone
-from sklearn.cluster import KMeans
 
-from gceals.data.encoding import Encoded
+from gceals.data.encoded import Encoded
 from gceals.models.base import estimator
 from gceals.models.deep.discriminant import head_start, rounding_map
 from gceals.models.deep.literal import paper_target
@@ -20,9 +20,11 @@ from gceals.models.deep.networks import ConvAutoencoder, DenseAutoencoder
 from gceals.models.deep.neural import NeuralClusterer
 from gceals.models.deep.objective import GaussianEmbedding
 from gceals.models.deep.trainer import LabelsSettle, Phase
-from gceals.models.mixed_mixture import SearchingClusterer
 from gceals.models.mixture.columns import often_missing
-from gceals.models.mixture.search import find_target
+from gceals.models.mixture.search import Problem
+from gceals.models.mixture.target import find_target
+from gceals.models.screens.selection import stretches
+from gceals.models.searching import SearchingClusterer
 
 # %% ../../nbs/models/gceals.ipynb #184d4b85
 def _clusterer_target(clusterer: Any, X: np.ndarray, asked: Any, seed: int) -> np.ndarray:
@@ -48,20 +50,72 @@ def _clusterer_target(clusterer: Any, X: np.ndarray, asked: Any, seed: int) -> n
         )
     return p / p.sum(axis=1, keepdims=True)
 
-# %% ../../nbs/models/gceals.ipynb #aea843ab
+# %% ../../nbs/models/gceals.ipynb #966b0ddf
 _TARGETS = ("auto", "gmm", "kmeans")
+LEAST_EPOCHS = 30
+LEAK = 0.1  # the slope of the activation below zero
+HIDDEN_UNITS, UNITS_AN_AXIS, CHANNELS = 64, 4, 4
+SHRINKAGE = 0.7
+RIDGE = 1e-2  # of the codes' mean variance, added to each cluster's
 
 
+def _objective(target: Any, gamma: float, X: np.ndarray, p: np.ndarray) -> GaussianEmbedding:
+    """Return Eq. 9, with the form of Q that suits the target."""
+    form: dict[str, Any] = {"clusterer": target, "start_from_target": True}
+    if target not in ("gmm", "kmeans"):
+        form = {"clusterer": "target", "kernel": "posterior"}
+        form |= {"through_moments": True, "shrinkage": SHRINKAGE}
+    weight = 1 / max(float(X.var(axis=0).sum()), 1e-12)
+    return GaussianEmbedding(p.shape[1], [p], gamma, ridge=RIDGE, reconstruction=weight, **form)
+
+
+def _check_choices(model: "GCEALS") -> None:
+    is_clusterer = hasattr(type(model.target), "fit_predict")
+    if not is_clusterer and not (isinstance(model.target, str) and model.target in _TARGETS):
+        raise ValueError(
+            'target must be "auto", "gmm", "kmeans" or a clusterer with fit_predict, '
+            f"not {model.target!r}."
+        )
+    if is_clusterer and isinstance(model.n_clusters, tuple | list):
+        raise ValueError(
+            f"The target {type(model.target).__name__} cannot choose from a range of n_clusters. "
+            'Give one number, or use target="auto".'
+        )
+    for name, known in ("architecture", ("dense", "conv")), ("init", ("discriminant", "random")):
+        if getattr(model, name) not in known:
+            raise ValueError(f"{name} must be one of {known}, not {getattr(model, name)!r}.")
+
+
+def _seed(rng: np.random.Generator) -> int:
+    return int(rng.integers(2**31 - 1))
+
+
+def _network(model: "GCEALS", n_features: int, width: int) -> DenseAutoencoder:
+    hidden = model.hidden_layer_sizes
+    if model.architecture == "conv":
+        return ConvAutoencoder(n_features, width, tuple(hidden or (CHANNELS,)), LEAK)
+    hidden = (max(HIDDEN_UNITS, UNITS_AN_AXIS * width),) if hidden is None else tuple(hidden)
+    return DenseAutoencoder(n_features, width, hidden, LEAK)
+
+
+def _can_start_warm(model: "GCEALS", network: DenseAutoencoder, n_features: int) -> bool:
+    return (
+        (model.init, model.architecture) == ("discriminant", "dense")
+        and network.latent_dim <= n_features
+        and all(width >= 2 * network.latent_dim for width in network.hidden)
+    )
+
+# %% ../../nbs/models/gceals.ipynb #aea843ab
 @estimator
 class GCEALS(SearchingClusterer, NeuralClusterer):
     """Gaussian cluster embedding in an autoencoder's latent space.
 
     Parameters
     ----------
-    n_clusters : int or "auto", default "auto"
-        `"auto"` chooses from 2 to `max_clusters`, keeps its evidence in `k_evidence_`, and warns
-        if the table shows no clear structure. With a clusterer as `target`, it accepts that
-        clusterer's number; an int is passed on to the clusterer.
+    n_clusters : int, (int, int) or "auto", default "auto"
+        A range includes both ends, and `"auto"` is the range from 2 to `max_clusters`. The counts
+        that were tried are compared in `k_evidence_`. With a clusterer as `target`, `"auto"`
+        accepts that clusterer's number, and an int is passed on to it.
     target : {"auto", "gmm", "kmeans"} or clusterer, default "auto"
         What the codes should imitate. A clusterer needs `fit_predict`, and gets the encoded table.
     gamma : float, default 10
@@ -83,19 +137,10 @@ class GCEALS(SearchingClusterer, NeuralClusterer):
         hidden layer under twice the code's width always start at random.
     whiten : bool, default True
         Make the clusters round in what `transform` returns. It does not affect the labels.
-    max_clusters : int, default 12
-    max_samples : int or None, default 10_000
-        A longer table is fitted on a sample of this many rows. Every row is labelled.
-    scaling : {"power", "standard", "minmax", "none"}, default "power"
-    categorical, ignore : list of column names, optional
-        Columns to treat as categories, and to leave out.
-    roles, missing_values : optional
-        A role for any column, and codes that act as empty cells: see `TableClusterer`.
     device : str, default "auto"
         Where to train: a CUDA GPU if there is one. The search for the target uses the CPU.
     verbose : bool, default True
         Show a progress bar on standard error once training has taken two seconds.
-    random_state : int, optional
 
     Attributes
     ----------
@@ -117,86 +162,63 @@ class GCEALS(SearchingClusterer, NeuralClusterer):
     device: str = "auto"
     verbose: bool = True
 
-    def _fit(self, data: Encoded, n_clusters: Any, rng: np.random.Generator) -> None:
-        self._check_choices()
-        p = self._target(data, n_clusters, rng)
+    def _asked(self) -> range:
+        asked = super()._asked()
+        self._check_settings(*(["hidden_layer_sizes"] if self.hidden_layer_sizes is None else []))
+        _check_choices(self)
+        return asked
+
+    def _fit_problem(self, problem: Problem, asked: range, rng: np.random.Generator) -> None:
+        data = problem.data
         self.flagged_ = often_missing(data)
         X = self._inputs(data)
-        network = self._network(X.shape[1], p.shape[1])
-        monitor = LabelsSettle(self.tol, min_epochs=30)
-        phase = Phase(self._objective(X, p), self.max_epochs, self.learning_rate, monitor)
-        warm = (
-            (self.init, self.architecture) == ("discriminant", "dense")
-            and network.latent_dim <= X.shape[1]
-            and all(width >= 2 * network.latent_dim for width in network.hidden)
+        p, has_shapes = self._target(problem, X[:, : X.shape[1] - self.flagged_.sum()], asked, rng)
+        width = p.shape[1] + 1 if has_shapes else min(p.shape[1] + 1, X.shape[1])
+        network = _network(self, X.shape[1], int(self.latent_dim or width))
+        monitor = LabelsSettle(self.tol, self.max_epochs if has_shapes else LEAST_EPOCHS)
+        objective = _objective(self.target, self.gamma, X, p)
+        phases = [Phase(objective, self.max_epochs, self.learning_rate, monitor)]
+        row_weights = 1 if data.weights is None else data.weights[:, None]
+        warm = not has_shapes and _can_start_warm(self, network, X.shape[1])
+        weights = head_start(network, X, p * row_weights, rng) if warm else None
+        self._train(
+            network,
+            X,
+            phases,
+            rng,
+            batch_size=self.batch_size,
+            weights=weights,
+            row_weights=data.weights,
         )
-        weights = head_start(network, X, p, rng) if warm else None
-        self._train(network, X, [phase], rng, batch_size=self.batch_size, weights=weights)
 
         codes = self.trained_.encode(X)
         self.origin_, self.projection_ = np.zeros(codes.shape[1]), np.eye(codes.shape[1])
         if self.whiten:
             members = np.eye(p.shape[1])[self.trained_.scores(X).argmax(axis=1)]
-            self.origin_ = codes.mean(axis=0)
-            self.projection_ = rounding_map(codes - self.origin_, members)
+            self.origin_ = np.average(codes, axis=0, weights=data.weights)
+            self.projection_ = rounding_map(codes - self.origin_, members * row_weights)
 
-    def _check_choices(self) -> None:
-        self._check_settings(*["hidden_layer_sizes"] * (self.hidden_layer_sizes is None))
-        is_clusterer = hasattr(type(self.target), "fit_predict")
-        if not is_clusterer and not (isinstance(self.target, str) and self.target in _TARGETS):
-            raise ValueError(
-                'target must be "auto", "gmm", "kmeans" or a clusterer with fit_predict, '
-                f"not {self.target!r}."
-            )
-        for name, known in (
-            ("architecture", ("dense", "conv")),
-            ("init", ("discriminant", "random")),
-        ):
-            if getattr(self, name) not in known:
-                raise ValueError(f"{name} must be one of {known}, not {getattr(self, name)!r}.")
-
-    def _target(self, data: Encoded, asked: Any, rng: np.random.Generator) -> np.ndarray:
+    def _target(
+        self, problem: Problem, X: np.ndarray, asked: range, rng: np.random.Generator
+    ) -> tuple[np.ndarray, bool]:
+        """Return P, and whether its clusters are shapes."""
         if not isinstance(self.target, str):
-            seed = int(rng.integers(2**31 - 1))
-            return _clusterer_target(self.target, data.dense(np.float64), asked, seed)
-        count = self._count(data, asked, rng)
+            count = asked[0] if isinstance(self.n_clusters, Integral) else "auto"
+            return _clusterer_target(self.target, X.astype(float), count, _seed(rng)), False
         if self.target != "auto":
-            return paper_target(data.dense(), self.target, count, int(rng.integers(2**31 - 1)))
-        mixture = find_target(data, self.encoder_.scale_, count, rng).mixture
-        if len(np.unique(mixture.labels)) == count:
-            return mixture.r
-        # The mixture sees fewer groups than were asked for. k-means always gives the full number.
-        return _clusterer_target(
-            KMeans(n_init=3), data.dense(), count, int(rng.integers(2**31 - 1))
-        )
-
-    def _network(self, n_features: int, n_clusters: int) -> DenseAutoencoder:
-        width = int(self.latent_dim or min(n_clusters + 1, n_features))
-        hidden = self.hidden_layer_sizes
-        if self.architecture == "conv":
-            return ConvAutoencoder(n_features, width, tuple(hidden or (4,)), 0.1)
-        hidden = (max(64, 4 * width),) if hidden is None else tuple(hidden)
-        return DenseAutoencoder(n_features, width, hidden, 0.1)
-
-    def _objective(self, X: np.ndarray, p: np.ndarray) -> GaussianEmbedding:
-        form: dict[str, Any] = (
-            {"clusterer": self.target, "start_from_target": True}
-            if self.target in ("gmm", "kmeans")
-            else {
-                "clusterer": "target",
-                "kernel": "posterior",
-                "through_moments": True,
-                "shrinkage": 0.7,
-            }
-        )
-        weight = 1 / max(float(X.var(axis=0).sum()), 1e-12)
-        return GaussianEmbedding(
-            p.shape[1], [p], self.gamma, ridge=1e-2, reconstruction=weight, **form
-        )
+            return paper_target(X, self.target, self._count(problem, asked), _seed(rng)), False
+        target = find_target(problem, self._count(problem, asked), rng)
+        return target.memberships, target.shapes is not None
 
     def _inputs(self, data: Encoded) -> np.ndarray:
-        """Return the encoded table, and the gaps of the columns that often have them."""
-        return np.hstack([data.dense(), data.missing[:, self.flagged_]])
+        """Return the selected columns, stretched, and the gaps of those that often have them."""
+        X = data.dense()
+        if self.selection_ is not None:
+            X *= stretches(data, self.selection_.weights).astype(X.dtype)
+        return np.hstack([X, data.missing[:, self.flagged_]])
+
+    def _selected_scores(self, data: Encoded) -> np.ndarray:
+        return self.trained_.scores(self._inputs(data))
 
     def _embed(self, data: Encoded) -> np.ndarray:
-        return (super()._embed(data) - self.origin_) @ self.projection_
+        return (super()._embed(self._selected(data)) - self.origin_) @ self.projection_

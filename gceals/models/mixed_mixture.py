@@ -6,55 +6,15 @@
 __all__ = ['MixedMixture']
 
 # %% ../../nbs/models/mixed_mixture.ipynb #f221d9a9
-from dataclasses import field
-from numbers import Integral
-from typing import Any, Self
-
 import numpy as np
 import pandas as pd
 
-from gceals.data.encoding import Encoded
-from gceals.models.base import ProbabilisticMixin, TableClusterer, estimator
-from gceals.models.mixture.em import log_joint
-from gceals.models.mixture.search import choose_count, find_target
-
-# %% ../../nbs/models/mixed_mixture.ipynb #fb63356b
-@estimator
-class SearchingClusterer(ProbabilisticMixin, TableClusterer):
-    """The base of the estimators that can choose their number of clusters."""
-
-    n_clusters: Any = field(default="auto", kw_only=False)
-    max_clusters: int = 12
-    max_samples: int | None = 10_000
-
-    _chooses_k = True
-
-    def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
-        """Cluster the rows of a DataFrame or array. `y` is ignored.
-
-        `sample_weight` says how much each row counts: an array, or the name of a column, which is
-        then no feature. Only the ratios between weights matter.
-        """
-        return self._fit_table(X, sample_weight)
-
-    def _at_least_two(self, name: str) -> int:
-        value = getattr(self, name)
-        if not isinstance(value, Integral) or int(value) < 2:
-            raise ValueError(f"{name} must be a whole number of 2 or more, not {value!r}.")
-        return int(value)
-
-    def _max_fit_rows(self) -> int | None:
-        return None if self.max_samples is None else self._at_least_two("max_samples")
-
-    def _count(self, data: Encoded, asked: Any, rng: np.random.Generator) -> int:
-        """Return the number of clusters asked for, or choose one and keep the evidence."""
-        if asked != "auto":
-            return asked
-        most = self._at_least_two("max_clusters")
-        count, self.k_evidence_, doubts = choose_count(data, self.encoder_.scale_, most, rng)
-        for doubt in doubts:
-            self._warn(doubt)
-        return count
+from gceals.data.encoded import Encoded
+from gceals.models.base import estimator
+from gceals.models.mixture.em import expect
+from gceals.models.mixture.search import Problem
+from gceals.models.mixture.target import find_target
+from gceals.models.searching import SearchingClusterer
 
 # %% ../../nbs/models/mixed_mixture.ipynb #a19ec252
 @estimator
@@ -63,17 +23,9 @@ class MixedMixture(SearchingClusterer):
 
     Parameters
     ----------
-    n_clusters : int or "auto", default "auto"
-        `"auto"` chooses from 2 to `max_clusters`, and keeps its evidence in `k_evidence_`.
-    max_clusters : int, default 12
-    max_samples : int or None, default 10_000
-        A longer table is fitted on a sample of this many rows. Every row is labelled.
-    scaling : {"power", "standard", "minmax", "none"}, default "power"
-    categorical, ignore : list of column names, optional
-        Columns to treat as categories, and to leave out.
-    roles, missing_values : optional
-        A role for any column, and codes that act as empty cells: see `TableClusterer`.
-    random_state : int, optional
+    n_clusters : int, (int, int) or "auto", default "auto"
+        A range includes both ends, and `"auto"` is the range from 2 to `max_clusters`. The counts
+        that were tried are compared in `k_evidence_`.
 
     Attributes
     ----------
@@ -83,11 +35,16 @@ class MixedMixture(SearchingClusterer):
         The mean negative log-likelihood after each step of the final run of EM.
     """
 
-    def _fit(self, data: Encoded, n_clusters: Any, rng: np.random.Generator) -> None:
-        target = find_target(data, self.encoder_.scale_, self._count(data, n_clusters, rng), rng)
+    def _fit_problem(self, problem: Problem, asked: range, rng: np.random.Generator) -> None:
+        target = find_target(problem, self._count(problem, asked), rng)
         self.layout_, self.start_ = target.layout, target.start
         self.components_, loss = target.mixture.components, -np.array(target.mixture.trace)
         self.history_ = pd.DataFrame({"epoch": np.arange(len(loss)) + 1, "loss": loss})
+        if target.shapes is not None:
+            self._warn(
+                "The table falls into separate shapes, such as rings, that a mixture cannot draw. "
+                "These clusters cut across them; GCEALS follows them."
+            )
 
-    def _scores(self, data: Encoded) -> np.ndarray:
-        return log_joint(self.components_, self.layout_.apply(data))[0]
+    def _selected_scores(self, data: Encoded) -> np.ndarray:
+        return expect(self.components_, self.layout_.apply(data)).scores

@@ -23,8 +23,7 @@ from gceals.experiments.harness.runner import Cell
 from gceals.experiments.harness.settings import Settings
 from gceals.models.gceals import GCEALS
 from gceals.models.mixed_mixture import MixedMixture
-from gceals.models.mixture.columns import fit_layout
-from gceals.models.mixture.search import Search
+from gceals.models.mixture.search import Problem, Search
 from gceals.theory.metrics import ari
 
 # %% ../../../nbs/experiments/benchmarks/quality.ipynb #23467f21
@@ -80,10 +79,10 @@ def _silhouette(X: pd.DataFrame, y: pd.Series, seed: int) -> list[Row]:
 
 # %% ../../../nbs/experiments/benchmarks/quality.ipynb #e2e1fe52
 def _contest(X: pd.DataFrame, y: pd.Series, seed: int) -> list[Row]:
-    k, encoder = y.nunique(), TableEncoder()
-    data = encoder.fit_encode(X)
-    search = Search(data, fit_layout(data), encoder.scale_, k, np.random.default_rng(seed))
-    starts, (marks, mixtures) = search.candidates.partitions(k), search.contest(k)
+    k, encoder = y.nunique(), TableEncoder("auto")
+    problem = Problem(encoder.fit_encode(X), encoder.scale_)
+    contest = Search(problem, problem.layout(), k, np.random.default_rng(seed)).contest(k)
+    starts, marks, mixtures = contest.starts, contest.marks, contest.mixtures
     refined = pd.Series({name: ari(y, mixtures[name].labels) for name in marks.index})
     scores = {
         "k-means, skew removed": ari(y, starts["k-means"]),

@@ -6,46 +6,59 @@
 __all__ = []
 
 # %% ../../../nbs/models/mixture/columns.ipynb #f812d0e0
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy import sparse
 from sklearn.utils.extmath import randomized_svd
 
-from gceals.data.encoding import Encoded
+from gceals.data.encoded import Encoded
+from gceals.data.groups import MOST_STEPS, PILE, is_rating
 
 # %% ../../../nbs/models/mixture/columns.ipynb #77740d86
+LEAST_VARIANCE = 0.03
+TIE_VARIANCE = 0.2
+ROUNDING = 1 / 12  # the variance of a uniform error of width 1
+
+
 def variance_floor(values: np.ndarray, counts: np.ndarray) -> float:
     """Return Eq. 1 for the sorted distinct values of a standardised column."""
     shares = counts / counts.sum()
-    return float(0.03 + shares @ np.gradient(values) ** 2 / 12 + 0.2 * shares @ shares)
+    rounding = ROUNDING * shares @ np.gradient(values) ** 2
+    return float(LEAST_VARIANCE + rounding + TIE_VARIANCE * shares @ shares)
 
 # %% ../../../nbs/models/mixture/columns.ipynb #cd7e81c5
-@dataclass(frozen=True)
-class Blocks:
-    """A table as the mixture reads it."""
-
-    x: np.ndarray  # (n, p), standardised
-    missing: np.ndarray  # (n, p)
-    levels: sparse.csr_array  # (n, m), one indicator for each level
+TOWERS = 2  # a pile is this many times as frequent as any other value
 
 
-def principal_axes(x: np.ndarray, width: int) -> np.ndarray:
-    """Return at most `width` leading principal axes of centred rows, as columns."""
-    return randomized_svd(x, min(width, *x.shape), n_iter=3, random_state=0)[2].T
+def _is_pile(counts: np.ndarray, careful: bool) -> bool:
+    second, first = np.sort(counts)[-2:] / counts.sum()
+    stands_out = len(counts) > MOST_STEPS and first >= max(PILE, TOWERS * second)
+    return bool(first >= 1 / 2 or (careful and stands_out))
 
 
 def _steps(values: np.ndarray, counts: np.ndarray) -> np.ndarray:
     """Return a column's usual value, its distance to the next, and cuts among the other values."""
     usual = values[counts.argmax()]
-    others = np.repeat(values, counts * (values != usual))
+    others = np.repeat(values, np.where(values == usual, 0, counts))
     thirds = np.unique(np.quantile(others, [1 / 3, 2 / 3], method="lower"))
     cuts = [(cut + others[others > cut][0]) / 2 for cut in thirds[thirds < others[-1]]]
     return np.array([usual, np.abs(others - usual).min(), *cuts])
 
 
 def _step_codes(z: np.ndarray, steps: np.ndarray) -> np.ndarray:
-    return np.where(np.abs(z - steps[0]) < steps[1] / 2, 0, 1 + steps[2:].searchsorted(z))
+    usual, to_next, cuts = steps[0], steps[1], steps[2:]
+    return np.where(np.abs(z - usual) < to_next / 2, 0, 1 + cuts.searchsorted(z))
+
+# %% ../../../nbs/models/mixture/columns.ipynb #90d649d2
+@dataclass(frozen=True)
+class Blocks:
+    """A table as the mixture reads it."""
+
+    x: np.ndarray  # (n, p), standardised
+    missing: np.ndarray  # (n, p)
+    levels: sparse.csr_array  # (n, m), the column's weight at each level that a row has
+    weights: np.ndarray | None = None  # (p,) of the columns of x, heaviest first; None for all 1
 
 
 @dataclass(frozen=True)
@@ -59,11 +72,14 @@ class Layout:
     steps: dict[int, np.ndarray]  # for each other column, the result of `_steps`
     axes: np.ndarray | None  # principal axes of the continuous columns, if they are too many
     floor: np.ndarray  # (p,)
+    ratings: np.ndarray | None = None  # a mask over the columns of `Blocks.x`
+    weights: np.ndarray | None = None  # as in `Blocks`
+    level_weights: np.ndarray | None = None  # one for each of `sizes`
 
     def sizes(self, data: Encoded) -> np.ndarray:
         """Return the number of levels of each categorical column, the added ones included."""
         stepped = [len(steps) for steps in self.steps.values()]
-        return np.array([*data.n_levels, *stepped, *[2] * self.flagged.sum()], int)
+        return np.array([*data.n_levels, *stepped, *np.full(self.flagged.sum(), 2)], int)
 
     def apply(self, data: Encoded) -> Blocks:
         z = (data.numeric - self.centre) / self.spread
@@ -76,35 +92,66 @@ class Layout:
             for j, steps in self.steps.items()
         ]
         codes = np.column_stack([data.codes, *stepped, data.missing[:, self.flagged]])
-        sizes, known = self.sizes(data), codes >= 0
+        return Blocks(x, missing, self._indicators(codes, self.sizes(data)), self.weights)
+
+    def _indicators(self, codes: np.ndarray, sizes: np.ndarray) -> sparse.csr_array:
+        known = codes >= 0
+        weights = np.ones(len(sizes)) if self.level_weights is None else self.level_weights
+        values = np.broadcast_to(weights, codes.shape)[known]
         columns = (codes + sizes.cumsum() - sizes)[known]
         starts = np.r_[0, known.sum(axis=1).cumsum()]
-        levels = sparse.csr_array((np.ones(len(columns)), columns, starts), (len(x), sizes.sum()))
-        return Blocks(x, missing, levels)
+        return sparse.csr_array((values, columns, starts), (len(codes), sizes.sum()))
+
+# %% ../../../nbs/models/mixture/columns.ipynb #69f2c6ed
+OFTEN = 0.02
+BATTERY = 5  # ratings
+MOST_AXES, FEWEST_AXES, ROWS_AN_AXIS = 64, 5, 5
+
+
+def principal_axes(x: np.ndarray, width: int) -> np.ndarray:
+    """Return at most `width` leading principal axes of centred rows, as columns."""
+    return randomized_svd(x, min(width, *x.shape), n_iter=3, random_state=0)[2].T
 
 
 def often_missing(data: Encoded) -> np.ndarray:
     """Tell which numeric columns have enough gaps for the gaps to say something."""
-    return data.missing.mean(axis=0) > 0.02
+    return data.missing.mean(axis=0) > OFTEN
 
 
-def fit_layout(data: Encoded) -> Layout:
-    """Decide how to treat each numeric column."""
+def _narrowed(layout: Layout, x: np.ndarray, weights: np.ndarray) -> Layout:
+    """Replace the continuous columns `x` by their principal components, if they are too many."""
+    width = min(MOST_AXES, max(FEWEST_AXES, len(x) // ROWS_AN_AXIS))
+    if x.shape[1] <= width:
+        return layout
+    axes = principal_axes(x * np.sqrt(weights), width)
+    axes = axes[:, np.argsort(-(weights @ axes**2).round(6), kind="stable")]
+    floor, weights = layout.floor @ axes**2, weights @ axes**2
+    return replace(layout, axes=axes, floor=floor, ratings=None, weights=weights)
+
+
+def fit_layout(
+    data: Encoded, weights: np.ndarray | None = None, use_gaps: bool = True, careful: bool = False
+) -> Layout:
+    """Decide how to treat each numeric column. `careful` adds the rules for ratings and zeros."""
+    p = data.numeric.shape[1]
+    weights = np.ones(p + len(data.n_levels)) if weights is None else weights
     centre, spread = data.numeric.mean(axis=0), data.numeric.std(axis=0)
     spread[spread == 0] = 1
     z = (data.numeric - centre) / spread
-    continuous, floors, steps, axes = np.zeros(z.shape[1], bool), [], {}, None
+    continuous, floors, ratings, steps = np.zeros(p, bool), [], [], {}
     for j, column in enumerate(z.T):
         values, counts = np.unique(column[~data.missing[:, j]], return_counts=True)
-        if len(values) < 2:
-            continue
-        if counts.max() >= counts.sum() / 2:
+        if len(values) > 1 and _is_pile(counts, careful):
             steps[j] = _steps(values, counts)
-        else:
+        elif len(values) > 1:
             continuous[j] = True
             floors.append(variance_floor(values, counts))
-    floor = np.array(floors)
-    if len(floor) > (width := min(64, max(5, len(z) // 5))):
-        axes = principal_axes(z[:, continuous], width)
-        floor = floor @ axes**2
-    return Layout(centre, spread, continuous, often_missing(data), steps, axes, floor)
+            ratings.append(careful and is_rating(values))
+    flagged = often_missing(data) & use_gaps
+    layout = Layout(
+        *(centre, spread, continuous, flagged, steps, None, np.array(floors)),
+        ratings=np.array(ratings) if sum(ratings) >= BATTERY else None,
+        weights=weights[:p][continuous],
+        level_weights=np.r_[weights[p:], weights[list(steps)], weights[:p][flagged]],
+    )
+    return _narrowed(layout, z[:, continuous], weights[:p][continuous])

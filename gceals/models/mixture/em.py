@@ -7,12 +7,14 @@ __all__ = []
 
 # %% ../../../nbs/models/mixture/em.ipynb #f25d02ee
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
+from scipy.special import gammaln
 
-from gceals.data.encoding import Encoded
+from gceals.data.encoded import Encoded
 from gceals.models.mixture.columns import Blocks, Layout
+from gceals.models.mixture.floors import find_lifts
 
 # %% ../../../nbs/models/mixture/em.ipynb #07458285
 @dataclass(frozen=True)
@@ -23,8 +25,20 @@ class Components:
     means: np.ndarray  # (K, p)
     factors: np.ndarray  # (K, p, p), lower triangular
     log_levels: np.ndarray  # (K, m)
+    freedom: float | None = None  # Student's degrees of freedom, or None for Gaussians
+
+# %% ../../../nbs/models/mixture/em.ipynb #dfade0d1
+def log_kernel(distances: np.ndarray, q: np.ndarray, freedom: float | None) -> np.ndarray:
+    """Return what squared distances in `q` dimensions add to a log-density, beside its volume."""
+    if freedom is None:
+        return -0.5 * distances
+    constant = gammaln((freedom + q) / 2) - gammaln(freedom / 2) - q / 2 * np.log(freedom / 2)
+    return constant - (freedom + q) / 2 * np.log1p(distances / freedom)
 
 # %% ../../../nbs/models/mixture/em.ipynb #0f0ad268
+BATCH_CELLS = 2**21
+
+
 def _gaps(
     model: Components, missing: np.ndarray
 ) -> Iterator[tuple[np.ndarray, np.ndarray, np.ndarray]]:
@@ -34,26 +48,50 @@ def _gaps(
     precisions, counts = model.factors.mT @ model.factors, missing.sum(axis=1)
     for count in np.unique(counts[counts > 0]):
         alike = np.flatnonzero(counts == count)
-        n_batches = 1 + len(precisions) * len(alike) * count**2 // 2**21
+        n_batches = 1 + len(precisions) * len(alike) * count**2 // BATCH_CELLS
         for rows in np.array_split(alike, min(n_batches, len(alike))):
             columns = np.nonzero(missing[rows])[1].reshape(len(rows), count)
             yield rows, columns, np.linalg.inv(precisions[:, columns[:, :, None], columns[:, None]])
 
 
-def log_joint(model: Components, data: Blocks) -> tuple[np.ndarray, np.ndarray]:
-    """Return the log of each term of Eq. 1, (n, K), and the completed offsets, (K, n, p)."""
+@dataclass(frozen=True)
+class Expectation:
+    """What an E step finds."""
+
+    model: Components
+    scores: np.ndarray  # (n, K), the log of each term of Eq. 1
+    offsets: np.ndarray  # (K, n, p), from each mean, with the gaps completed
+    distances: np.ndarray  # (n, K), squared
+    dimensions: np.ndarray  # (n, 1), the weight of the numbers that each row has
+
+    def trust(self) -> np.ndarray | float:
+        """Return the expected u of each row in each cluster."""
+        freedom = self.model.freedom
+        return 1.0 if freedom is None else (freedom + self.dimensions) / (freedom + self.distances)
+
+
+def expect(model: Components, data: Blocks) -> Expectation:
+    """Score each row in each cluster. A row's gaps give back their mean weight of Eq. 3's term."""
+    weights = np.ones(data.x.shape[1]) if data.weights is None else data.weights
     offsets = data.x - model.means[:, None]
-    log_volume = np.log(model.factors.diagonal(0, 1, 2) / np.sqrt(2 * np.pi)).sum(axis=1)
+    log_volume = np.log(model.factors.diagonal(0, 1, 2) / np.sqrt(2 * np.pi)) @ weights
     scores = data.levels @ model.log_levels.T + model.log_shares + log_volume
     for rows, columns, V in _gaps(model, data.missing):
         slope = offsets[:, rows] @ model.factors.mT @ model.factors
         slope = np.take_along_axis(slope, columns[None], axis=2)
         offsets[:, rows[:, None], columns] -= (V @ slope[..., None])[..., 0]
-        scores[rows] += 0.5 * np.linalg.slogdet(2 * np.pi * V)[1].T
-    whitened = offsets @ model.factors.mT
-    return scores - 0.5 * np.einsum("knp,knp->nk", whitened, whitened), offsets
+        hidden = 0.5 * np.linalg.slogdet(2 * np.pi * V)[1] * weights[columns].mean(axis=1)
+        scores[rows] += hidden.T
+    whitened = offsets @ (model.factors.mT * np.sqrt(weights))
+    distances = np.einsum("knp,knp->nk", whitened, whitened)
+    dimensions = (~data.missing @ weights)[:, None]
+    scores += log_kernel(distances, dimensions, model.freedom)
+    return Expectation(model, scores, offsets, distances, dimensions)
 
 # %% ../../../nbs/models/mixture/em.ipynb #ec27a34d
+EMPTY = 1e-9  # the rows that an empty cluster is given, so that nothing divides by zero
+
+
 def _frequencies(data: Blocks, r: np.ndarray, sizes: np.ndarray) -> np.ndarray:
     """Return each cluster's log frequency of each level; `sizes` has each column's levels."""
     column = np.repeat(np.arange(len(sizes)), sizes)
@@ -66,28 +104,43 @@ def _frequencies(data: Blocks, r: np.ndarray, sizes: np.ndarray) -> np.ndarray:
     return np.log([normalise(own + lent) for own in counts])
 
 
+def _moments(
+    data: Blocks, r: np.ndarray, last: Expectation | None
+) -> tuple[np.ndarray, np.ndarray]:
+    """Return each cluster's mean and scatter."""
+    p = data.x.shape[1]
+    origins = np.zeros((r.shape[1], p)) if last is None else last.model.means
+    offsets = data.x[None] if last is None else last.offsets
+    trusted = (r if last is None else r * last.trust()).T
+    mass = trusted.sum(axis=1, keepdims=True) + EMPTY
+    shift = (trusted[:, None] @ offsets)[:, 0] / mass
+    scatter = (trusted[:, :, None] * offsets).mT @ offsets - (mass * shift)[:, :, None] * shift[
+        :, None
+    ]
+    for rows, columns, V in _gaps(last.model, data.missing) if last else ():
+        cells = (columns[:, :, None] * p + columns[:, None]).ravel()
+        for k, hidden in enumerate(r[rows].T[:, :, None, None] * V):
+            scatter[k] += np.bincount(cells, hidden.ravel(), p * p).reshape(p, p)
+    return origins + shift, scatter
+
+
 def maximise(
     data: Blocks,
     r: np.ndarray,
     floor: np.ndarray,
     sizes: np.ndarray,
-    last: tuple[Components, np.ndarray] | None = None,
+    last: Expectation | None = None,
+    ratings: np.ndarray | None = None,
 ) -> Components:
-    """Take an M step. `last` holds the components and offsets of the E step that gave `r`."""
-    (n, p), mass = data.x.shape, r.sum(axis=0) + 1e-9
-    origins = np.zeros((len(mass), p)) if last is None else last[0].means
-    offsets = data.x[None] if last is None else last[1]
-    weighted = r.T[:, :, None] * offsets
-    shift = (r.T[:, None] @ offsets)[:, 0] / mass[:, None]
-    scatter = weighted.mT @ offsets - mass[:, None, None] * shift[:, :, None] * shift[:, None]
-    for rows, columns, V in _gaps(last[0], data.missing) if last else ():
-        cells = (columns[:, :, None] * p + columns[:, None]).ravel()
-        for k, hidden in enumerate(r[rows].T[:, :, None, None] * V):
-            scatter[k] += np.bincount(cells, hidden.ravel(), p * p).reshape(p, p)
-    lent = p + 2
-    covariances = (scatter + lent * scatter.sum(axis=0) / n) / (mass + lent)[:, None, None]
+    """Take an M step. `r` is multiplied by the row weights, and came from the E step `last`."""
+    mass = r.sum(axis=0) + EMPTY
+    means, scatter = _moments(data, r, last)
+    pooled, lent = scatter.sum(axis=0) / mass.sum(), data.x.shape[1] + 2
+    covariances = (scatter + lent * pooled) / (mass + lent)[:, None, None]
+    if ratings is not None:
+        covariances = np.where(ratings | ratings[:, None], np.diag(pooled.diagonal()), covariances)
     factors = np.linalg.inv(np.linalg.cholesky(covariances + np.diag(floor)))
-    return Components(np.log(mass / n), origins + shift, factors, _frequencies(data, r, sizes))
+    return Components(np.log(mass / mass.sum()), means, factors, _frequencies(data, r, sizes))
 
 # %% ../../../nbs/models/mixture/em.ipynb #f7c022e3
 @dataclass(frozen=True)
@@ -103,31 +156,47 @@ class Mixture:
         return self.r.argmax(axis=1)
 
 
+NEGLIGIBLE = -100  # smaller log-odds only slow the arithmetic
+
+
+def posterior(scores: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Return the responsibilities, (n, K), and each row's log-likelihood."""
+    top = scores.max(axis=1, keepdims=True)
+    r = np.exp(np.maximum(scores - top, NEGLIGIBLE))
+    total = r.sum(axis=1, keepdims=True)
+    return r / total, (top + np.log(total))[:, 0]
+
+
 class EM:
     """EM on one table. Without `exact`, missing cells keep their imputed values: it is faster."""
 
-    def __init__(self, layout: Layout, data: Encoded, exact: bool = True) -> None:
+    def __init__(
+        self, layout: Layout, data: Encoded, exact: bool = True, freedom: float | None = None
+    ) -> None:
         blocks = layout.apply(data)
-        self.data = Blocks(blocks.x, blocks.missing & exact, blocks.levels)
-        self.floor, self.sizes = layout.floor, layout.sizes(data)
+        self.data = replace(blocks, missing=blocks.missing & exact)
+        self.layout, self.sizes, self.freedom = layout, layout.sizes(data), freedom
+        self.weights = np.ones(len(data)) if data.weights is None else data.weights
 
-    def expect(self, model: Components) -> tuple[np.ndarray, float, np.ndarray]:
-        """Return the responsibilities, the mean log-likelihood and the completed offsets."""
-        scores, offsets = log_joint(model, self.data)
-        top = scores.max(axis=1, keepdims=True)
-        r = np.exp(np.maximum(scores - top, -100))  # smaller terms only slow the arithmetic
-        total = r.sum(axis=1, keepdims=True)
-        return r / total, float((top + np.log(total)).mean()), offsets
+    def step(self, r: np.ndarray, last: Expectation | None = None) -> Expectation:
+        """Take an M step from the responsibilities `r`, and then an E step."""
+        mass = r * self.weights[:, None]
+        model = maximise(self.data, mass, self.layout.floor, self.sizes, last, self.layout.ratings)
+        return expect(replace(model, freedom=self.freedom), self.data)
 
-    def run(self, r: np.ndarray, max_iter: int = 30, tol: float = 1e-3) -> Mixture:
-        """Climb from the (n, K) responsibilities `r`."""
+    def run(
+        self, r: np.ndarray, max_iter: int = 30, tol: float = 1e-3, least: float = 0
+    ) -> Mixture:
+        """Climb from the (n, K) responsibilities `r`, keeping the share `least` in each cluster."""
         trace: list[float] = []
-        last = None
-        for _ in range(max_iter):
-            model = maximise(self.data, r, self.floor, self.sizes, last)
-            r, likelihood, offsets = self.expect(model)
-            last = model, offsets
-            trace.append(likelihood)
-            if len(trace) > 1 and abs(trace[-1] - trace[-2]) < tol:
-                break
-        return Mixture(model, r, trace)
+        last = self.step(r)
+        while True:
+            lifts = find_lifts(last.scores, self.weights, least) if least else None
+            lifts = np.zeros(r.shape[1]) if lifts is None else lifts
+            r, likelihoods = posterior(last.scores + lifts)
+            trace.append(float(np.average(likelihoods, weights=self.weights)))
+            if len(trace) == max_iter or (len(trace) > 1 and abs(trace[-1] - trace[-2]) < tol):
+                return Mixture(
+                    replace(last.model, log_shares=last.model.log_shares + lifts), r, trace
+                )
+            last = self.step(r, last)
