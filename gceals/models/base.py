@@ -271,7 +271,6 @@ class TableClusterer(Labeller, ClusterMixin, BaseEstimator):
         self.k_evidence_: pd.DataFrame | None = None
 
         rows, own = self._learn(data, asked, rng)
-        self.n_fit_rows_ = len(own[rows])
         self.order_ = order_by_size(own, data.weights)
         self.n_clusters_, self.names_ = len(self.order_), {}
         if self.n_clusters_ < asked[0]:
@@ -293,6 +292,7 @@ class TableClusterer(Labeller, ClusterMixin, BaseEstimator):
     ) -> tuple[Any, np.ndarray]:
         """Fit the method. Return the rows that it saw, and every row's label in its own numbers."""
         rows, sample = draw_sample(data, asked[0], self._max_fit_rows(), rng)
+        self.n_fit_rows_ = len(sample)
         self._fit(sample, asked[0], rng)
         return rows, by_chunk(lambda chunk: self._finite_scores(chunk).argmax(axis=1), data)
 

@@ -204,6 +204,7 @@ class SearchingClusterer(_Fitted, ProbabilisticMixin, TableClusterer):
         self, data: Encoded, asked: range, rng: np.random.Generator
     ) -> tuple[Any, np.ndarray]:
         rows, problem, screened, found = _pose(self, data, asked, rng)
+        self.n_fit_rows_ = len(rows)
         self._fit_problem(problem, asked, rng)
         own = _lifted_labels(self, data)
         assert self.selection_ is not None
