@@ -83,15 +83,19 @@ SCALINGS = ("auto", "power", "standard", "minmax", "none")
 BEND_ROWS = 4000
 BLOCK_CELLS = 500_000
 LEAST_RANGE = 1e-6  # standard deviations; a column with less is constant but for rounding
+SLIGHT_BEND = 0.25  # a power this near to 1 erases nothing
 FAR_OUT = 3  # standard deviations beyond the fitted range
 
 
 def _leave_straight(z: np.ndarray, power: float) -> bool:
     """Tell whether `scaling="auto"` leaves a column as it is."""
     ordered = np.sort(z[~np.isnan(z)])
+    if is_rating(np.unique(ordered)):
+        return True
+    if abs(power - 1) < SLIGHT_BEND:
+        return False
     stretch = (power - 1) * np.copysign(np.log1p(np.abs(ordered)), ordered).mean()
-    bent = yeo_johnson(ordered, np.array(power))
-    return is_rating(np.unique(ordered)) or has_groups_to_keep(ordered, bent, stretch)
+    return has_groups_to_keep(ordered, yeo_johnson(ordered, np.array(power)), stretch)
 
 
 def _fit_bend(z: np.ndarray, scaling: str) -> np.ndarray:

@@ -8,7 +8,6 @@ __all__ = []
 # %% ../../../nbs/models/screens/dependence.ipynb #e316ae9f
 import numpy as np
 from scipy.special import chdtrc
-from scipy.stats import rankdata
 
 from gceals.models.chance.modes import valleys
 
@@ -23,7 +22,8 @@ def contrasts(column: np.ndarray, is_number: bool, degree: int = 2) -> np.ndarra
     if len(counts) < 2:
         return np.zeros((len(column), 1), np.float32)
     if is_number:
-        basis = np.vander(rankdata(codes) / len(codes), min(degree + 1, len(counts)), True)
+        ranks = (counts.cumsum() - counts / 2) / len(codes)
+        basis = np.vander(ranks[codes], min(degree + 1, len(counts)), True)
     else:
         by_size = np.minimum(np.argsort(np.argsort(-counts, kind="stable")), MOST_LEVELS - 1)
         basis = np.eye(by_size.max() + 1)[by_size[codes]]
@@ -60,6 +60,7 @@ def _p_values(statistics: np.ndarray, freedom: np.ndarray, pairs: np.ndarray) ->
 
 # %% ../../../nbs/models/screens/dependence.ipynb #4584d76a
 LEAST_EXPECTED = 5  # rows that two flags would share by chance, before sharing none is a rule
+BELL = 0.5  # two equal modes 4 sd apart take 1.3 off the kurtosis
 NARROW = 300  # columns; a wider table is tested on trends alone, for speed
 MOST_CONTRASTS = 4000  # bounds the matrix of all pairs
 
@@ -76,10 +77,19 @@ def _dummies_of_one_fact(cells: np.ndarray) -> np.ndarray:
     return pairs
 
 
+def _is_bell(values: np.ndarray) -> bool:
+    """Tell, quickly, whether values have about the skew and the kurtosis of a normal column."""
+    z = (values - values.mean()) / values.std()
+    squares = z * z
+    return bool(abs((squares * z).mean()) < BELL and abs((squares * squares).mean() - 3) < BELL)
+
+
 def has_modes(column: np.ndarray) -> bool:
     """Tell whether a number has separate modes."""
     values = column[~np.isnan(column)]
-    return len(values) > 0 and len(valleys(values, values.min(), values.max())) > 0
+    if not len(values) or np.ptp(values) == 0 or _is_bell(values):
+        return False
+    return len(valleys(values, values.min(), values.max())) > 0
 
 
 def find_noise(cells: np.ndarray, n_numeric: int) -> np.ndarray:
