@@ -174,6 +174,8 @@ parts:
       - file: nbs/experiments/papers/kmfm_printed
       - file: nbs/experiments/benchmarks/peers
       - file: nbs/experiments/benchmarks/quality
+      - file: nbs/experiments/benchmarks/planted
+      - file: nbs/experiments/benchmarks/robustness
       - file: nbs/experiments/benchmarks/speed
       - file: nbs/experiments/benchmarks/drift
       - file: nbs/experiments/harness/display

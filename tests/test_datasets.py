@@ -127,7 +127,17 @@ def test_unknown_name():
 
 def test_every_named_table_loads(named_tables, site, monkeypatch):
     monkeypatch.setenv("GCEALS_DATA", str(named_tables))
-    for name in datasets.PAPER + datasets.SUITE:
+    for name in datasets.PAPER + datasets.SUITE + datasets.MORE:
         table = datasets.load(name)
         assert set(map(str, table.features.dtypes)) <= {"float64", "category"}
         assert table.n_classes >= 2 and not table.target.isna().any()
+
+
+def test_a_prepared_table_says_where_to_put_it(site):
+    with pytest.raises(FileNotFoundError, match=r"no download.*more/crabs\.csv"):
+        datasets.load("crabs")
+
+
+def test_no_family_is_on_both_sides_of_the_split():
+    more = datasets.catalogue().query("group == 'more'")
+    assert (more.groupby("family")["use"].nunique() == 1).all()

@@ -21,6 +21,7 @@ from .harness.settings import Settings, load_settings
 _PAPERS = {"gceals": "papers.gceals_paper", "kmfm": "papers.kmfm_paper"}
 _BENCHMARKS = {
     "quality": "benchmarks.quality",
+    "robustness": "benchmarks.robustness",
     "speed": "benchmarks.speed",
     "sweep": "benchmarks.sweep",
     "drift": "benchmarks.drift",
