@@ -170,6 +170,7 @@ class Description:
 
 # %% ../../nbs/analysis/profiles.ipynb #43cbf7ac
 MAX_TRAITS, MAX_LEVELS, MAX_NAMED = 5, 6, 5  # to print for a cluster, a column and a list
+CUSTOMARY_LEVEL = 0.05  # a reader who sees a smaller p-value expects to hear of it
 
 
 def _cluster_lines(description: Description, cluster: int) -> list[str]:
@@ -187,7 +188,11 @@ def _cluster_lines(description: Description, cluster: int) -> list[str]:
 def finding(differs: bool, p_value: float) -> str:
     """Word the test of a profile column."""
     chance = "p < 0.001" if p_value < 0.001 else f"p = {p_value:.2g}"
-    return f"{'differs by cluster' if differs else 'no clear difference'} ({chance})"
+    if differs:
+        return f"differs by cluster ({chance})"
+    if p_value < CUSTOMARY_LEVEL:
+        return f"may differ, short of the bar for a clear difference ({chance})"
+    return f"no clear difference ({chance})"
 
 
 def _profile_lines(profile: pd.DataFrame) -> list[str]:
@@ -223,11 +228,13 @@ def _notes(model: TableClusterer, gaps: pd.DataFrame) -> list[str]:
     if len(drivers):
         shares = [f"{shorten(name)} ({percent(share)})" for name, share in drivers.items()]
         notes.append(f"What separates the clusters: {listed(shares, MAX_NAMED)}.")
-    if left_out := list(use.index[use["weight"] == 0]):
+    own_notes = list(getattr(model, "notes_", None) or [])
+    said = " ".join(own_notes)
+    if left_out := [name for name in use.index[use["weight"] == 0] if repr(name) not in said]:
         notes.append(f"Left out of the fit: {listed(map(shorten, left_out), MAX_NAMED)}.")
     if len(gaps):
         notes.append(gap_sentence(gaps))
-    return notes + list(getattr(model, "notes_", None) or [])
+    return notes + own_notes
 
 # %% ../../nbs/analysis/profiles.ipynb #e872dae1
 def _worded(traits: pd.DataFrame, rows: Labelled) -> pd.DataFrame:

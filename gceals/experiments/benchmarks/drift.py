@@ -46,7 +46,7 @@ def trial(table: pd.DataFrame, seed: int) -> pd.DataFrame:
     """
     rng = np.random.default_rng(seed)
     old, new = (table.iloc[half] for half in np.array_split(rng.permutation(len(table)), 2))
-    encoder = TableEncoder()
+    encoder = TableEncoder("auto")  # as the default estimator reads a table
     fitted = summarise(encoder, old, encoder.fit_encode(old))
 
     def named(rows: pd.DataFrame) -> set[str]:
