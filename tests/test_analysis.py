@@ -1,6 +1,7 @@
 """Descriptions, stability and plots say what is true of the table, and no more."""
 
 import re
+from dataclasses import replace
 
 import matplotlib as mpl
 import matplotlib.pyplot as plt
@@ -63,7 +64,8 @@ def test_noise_is_not_a_trait(seed):
     table = table.assign(region=rng.choice(list("NESW"), 150), luck=rng.normal(size=150))
     description = gceals.describe(make("MixedMixture", 3).fit(table), table)
     assert set(description.traits["column"]) == set(TABLE.columns)
-    assert "region" not in str(description) and "luck" not in str(description)
+    about_clusters = str(replace(description, notes=[]))  # a note may say that they were left out
+    assert "region" not in about_clusters and "luck" not in about_clusters
 
 
 def test_traits_are_ranked_and_in_the_original_units(model):
@@ -322,7 +324,7 @@ def test_every_kind_of_column_can_be_profiled(tmp_path):
     model = make("WKM", 3, roles=dict.fromkeys(table.columns[-4:], "profile")).fit(table)
     profile = gceals.describe(model, table).profile
     assert set(profile.query("differs")["column"]) == {"day", "visits"}
-    assert list(profile.query("column == 'day'")["text"])[0] == "2024-01-01"
+    assert profile.query("column == 'day'")["text"].iloc[0] == "2024-01-01"
     assert list(profile.query("column == 'visits'")["level"].unique())[-1] == "always"
     page = gceals.report(model, table, tmp_path / "report.html", n_resamples=0).read_text("utf-8")
     assert "contact: Email" in page and "no value" in page
