@@ -252,7 +252,7 @@ def test_a_list_valued_column_can_be_reported(tmp_path):
     model = gceals.WKM(2, n_init=1, random_state=0).fit(table)
     assert "tags: App" in model.encoder_.categorical_names_
     gceals.report(model, table, tmp_path / "report.html")
-    assert "tags: " in (tmp_path / "report.html").read_text(encoding="utf-8")
+    assert "each of 7 options" in (tmp_path / "report.html").read_text(encoding="utf-8")
 
 
 # Any mixture of marks

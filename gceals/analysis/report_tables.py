@@ -95,7 +95,7 @@ MAX_TYPICAL_COLUMNS, MAX_CELL, LEAST_DIGITS = 6, 40, 6
 
 
 def _cell(value: Any, form: CellFormat | None = None) -> str:
-    if value is None or value is pd.NA or value != value:
+    if pd.api.types.is_scalar(value) and pd.isna(value):
         return ""
     if isinstance(value, float | np.floating):
         if form and form.symbol:

@@ -248,7 +248,8 @@ def _fit(
         name: int(pd.isna(values.array).sum()) for name, values in features.items()
     }
     encoder.n_features_in_ = frame.shape[1]
-    vars(encoder).pop("feature_names_in_", None)
+    if hasattr(encoder, "feature_names_in_"):
+        del encoder.feature_names_in_
     if hasattr(X, "columns"):
         encoder.feature_names_in_ = np.array(frame.columns, dtype=object)
     numbers = [as_floats(features[name]) for name in encoder.numeric_names_]
@@ -363,7 +364,7 @@ class TableEncoder(FittedColumns, TransformerMixin, BaseEstimator):
         With `profile`, the profile columns that `X` has come too. A worded scale is an ordered
         `Categorical`; with `ranks`, every ordinal column is its ranks.
         """
-        typed = {}
+        typed: dict[str, pd.Series] = {}
         for read in _read_columns(self, X, profile=profile):
             as_ranks = ranks and read.column.kind is Role.ORDINAL
             typed |= read.features if as_ranks else typed_features(read, self.coding_)

@@ -127,11 +127,8 @@ class Labeller:
             index=X.index if isinstance(X, pd.DataFrame) else None,
         )
         if self.names_:
-            result.insert(
-                1,
-                "name",
-                pd.array(self.cluster_names(), dtype="string")[result["cluster"].to_numpy()],
-            )
+            names = pd.Series(self.cluster_names(), dtype="string").take(result["cluster"])
+            result.insert(1, "name", names.set_axis(result.index))
         return result if hasattr(self, "predict_proba") else result.drop(columns="confidence")
 
     def rename(self, names: Mapping[Any, str | None]) -> Self:
