@@ -22,9 +22,8 @@ from gceals.models.deep.objective import GaussianEmbedding
 from gceals.models.deep.trainer import LabelsSettle, Phase
 from gceals.models.mixture.columns import often_missing
 from gceals.models.mixture.search import Problem
-from gceals.models.mixture.target import find_target
 from gceals.models.screens.selection import stretches
-from gceals.models.searching import SearchingClusterer
+from gceals.models.searching import SearchingClusterer, target_for
 
 # %% ../../nbs/models/gceals.ipynb #184d4b85
 def _clusterer_target(clusterer: Any, X: np.ndarray, asked: Any, seed: int) -> np.ndarray:
@@ -207,7 +206,7 @@ class GCEALS(SearchingClusterer, NeuralClusterer):
             return _clusterer_target(self.target, X.astype(float), count, _seed(rng)), False
         if self.target != "auto":
             return paper_target(X, self.target, self._count(problem, asked), _seed(rng)), False
-        target = find_target(problem, self._count(problem, asked), rng)
+        target = target_for(self, problem, asked, rng)
         return target.memberships, target.shapes is not None
 
     def _inputs(self, data: Encoded) -> np.ndarray:

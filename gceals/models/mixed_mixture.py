@@ -13,8 +13,7 @@ from gceals.data.encoded import Encoded
 from gceals.models.base import estimator
 from gceals.models.mixture.em import expect
 from gceals.models.mixture.search import Problem
-from gceals.models.mixture.target import find_target
-from gceals.models.searching import SearchingClusterer
+from gceals.models.searching import SearchingClusterer, target_for
 
 # %% ../../nbs/models/mixed_mixture.ipynb #a19ec252
 @estimator
@@ -36,7 +35,7 @@ class MixedMixture(SearchingClusterer):
     """
 
     def _fit_problem(self, problem: Problem, asked: range, rng: np.random.Generator) -> None:
-        target = find_target(problem, self._count(problem, asked), rng)
+        target = target_for(self, problem, asked, rng)
         self.layout_, self.start_ = target.layout, target.start
         self.components_, loss = target.mixture.components, -np.array(target.mixture.trace)
         self.history_ = pd.DataFrame({"epoch": np.arange(len(loss)) + 1, "loss": loss})

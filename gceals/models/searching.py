@@ -20,7 +20,9 @@ from gceals.models.base import ProbabilisticMixin, TableClusterer, estimator
 from gceals.models.chance.verdict import Verdict, against_chance
 from gceals.models.mixture.counts import Count, choose_count, sizes_in_words
 from gceals.models.mixture.floors import find_lifts
+from gceals.models.mixture.resume import resume_target
 from gceals.models.mixture.search import Problem
+from gceals.models.mixture.target import Target, find_target
 from gceals.models.rows import distinct_rows, draw_sample, fit_rows
 from gceals.models.screens.rare import rare_rows, thin
 from gceals.models.screens.selection import (
@@ -110,6 +112,7 @@ class _Fitted:
     selection_: Selection | None
     lifts_: np.ndarray | None
     notes_: list[str]
+    _start: np.ndarray | None = None  # only during `fit_from`
 
 
 @estimator
@@ -187,6 +190,8 @@ class SearchingClusterer(_Fitted, ProbabilisticMixin, TableClusterer):
         if not (isinstance(self.gaps, str) and self.gaps in GAPS):
             raise ValueError(f"gaps must be one of {GAPS}, not {self.gaps!r}.")
         fewest, most = asked_range(self.n_clusters, self.max_clusters, self.min_share)
+        if self._start is not None:
+            fewest = most = self._start.shape[1]
         return range(fewest, most + 1)
 
     def _count(self, problem: Problem, asked: range) -> int:
@@ -244,6 +249,8 @@ def _pose(
     problem = Problem(
         selection.apply(sample), scale, selection.weights, rare, gaps == "use", careful, least
     )
+    if model._start is not None:
+        problem = replace(problem, start=model._start[rows])
     return rows, problem, rows[seen], found
 
 
@@ -284,3 +291,26 @@ def _count_notes(count: Count) -> list[str]:
         f"{', '.join(map(str, good[:-1]))} and {good[-1]} clusters are about equally good. "
         f"{count.n_clusters} scored best; choose another if it is easier to use."
     ]
+
+# %% ../../nbs/models/searching.ipynb #e9c60de5
+def target_for(
+    model: SearchingClusterer, problem: Problem, asked: range, rng: np.random.Generator
+) -> Target:
+    """Return what the model should fit."""
+    if problem.start is not None:
+        return resume_target(problem, rng)
+    return find_target(problem, model._count(problem, asked), rng)
+
+
+def can_start(model: TableClusterer) -> bool:
+    """Tell whether a model's clusters come from the search, so that `fit_from` applies."""
+    return isinstance(model, SearchingClusterer) and getattr(model, "target", "auto") == "auto"
+
+
+def fit_from(model: SearchingClusterer, X: Any, sample_weight: Any, start: np.ndarray) -> None:
+    """Fit `model` from the memberships `start`, (n, K), whatever count its settings ask for."""
+    model._start = start
+    try:
+        model.fit(X, sample_weight=sample_weight)
+    finally:
+        del model._start

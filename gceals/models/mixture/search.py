@@ -67,12 +67,13 @@ class Problem:
     use_gaps: bool = False
     careful: bool = True
     min_share: float = 0.0
+    start: np.ndarray | None = None  # (n, K) memberships, which take the place of the contest
 
     def sample(self, size: int, n_distinct: int, rng: np.random.Generator) -> "Problem":
         """Return the same problem on about `size` rows, of which `n_distinct` are distinct."""
         rare = np.zeros(len(self.data), bool) if self.rare is None else self.rare
         rows, data = thin(self.data, rare, size, n_distinct, rng)
-        return replace(self, data=data, rare=rare[rows])
+        return replace(self, data=data, rare=rare[rows], start=None)
 
     def layout(self) -> Layout:
         return fit_layout(self.data, self.weights, self.use_gaps, self.careful)
