@@ -160,6 +160,15 @@ def test_chance_makes_no_total(make):
         assert not notes.take()
 
 
+@pytest.mark.parametrize(
+    "levels", [["good", "average", "below average"], ["Total hip", "Knee"], ["LDL", "LDL total"]]
+)
+def test_a_level_that_sounds_like_a_total_is_a_level(levels):
+    lines = [[2020, levels[i % len(levels)], 1 + i % 3] for i in range(N)]
+    table, said = read([["year", "kind", "visit"], *lines])
+    assert len(table) == N and not said
+
+
 def test_a_name_that_starts_like_a_total_is_a_row():
     films = [f"Film {i}" for i in range(N)]
     films[7], films[40] = "Total Recall", "The Sum"

@@ -190,10 +190,16 @@ def _lacking(columns: list[Column], found: dict[str, str]) -> Findings:
     return Findings([c.name for c in columns if c.role.is_used and c.name not in found])
 
 
+class ReadRows(list[ReadColumn]):
+    """Rows that have been read. They can stand for their table, so that it is read only once."""
+
+
 def _read_columns(
     encoder: "TableEncoder", X: Any, owner: str = "TableEncoder", profile: bool = False
 ) -> list[ReadColumn]:
     """Read the used columns, which `X` must have, and if asked the profile columns that it has."""
+    if isinstance(X, ReadRows):
+        return X
     frame, found = _find_cells(encoder, X, owner)
     if lacks := _lacking(encoder.columns_, found).messages():
         raise ValueError(
@@ -353,6 +359,8 @@ class TableEncoder(FittedColumns, TransformerMixin, BaseEstimator):
 
     def check(self, X: Any) -> Findings:
         """List the missing columns, unseen levels and unreadable cells of new rows."""
+        if isinstance(X, ReadRows):
+            return _findings(X, self.coding_)
         frame, found = _find_cells(self, X, "TableEncoder")
         present = (c for c in self.columns_ if c.role.is_used and c.name in found)
         used = (ReadColumn.of(column, frame[found[column.name]]) for column in present)

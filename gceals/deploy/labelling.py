@@ -21,6 +21,8 @@ import pandas as pd
 import gceals
 from ..data.columns import Role, match_names
 from ..data.doubts import quoted
+from ..data.encoding import ReadRows
+from ..data.features import ReadColumn
 from ..data.findings import Findings
 from ..data.formats import CellFormat
 from ..data.requests import Request, match_key, read_requests
@@ -107,21 +109,29 @@ class _Stream:
         self.model, self.found, self.typist = model, found, typist
         self.sizes, self.n_novel = np.zeros(model.n_clusters_, int), 0
 
-    def tables(self, chunks: Iterator[pd.DataFrame]) -> Iterator[tuple[pd.DataFrame, pd.DataFrame]]:
-        """Yield each chunk's rows of data, as typed and as a table with the fitted columns."""
-        fitted = [column.name for column in self.model.encoder_.columns_]
+    def tables(self, chunks: Iterator[pd.DataFrame]) -> Iterator[tuple[pd.DataFrame, ReadRows]]:
+        """Yield each chunk's rows of data, as typed and as the model reads them."""
         chunk: pd.DataFrame | None = next(chunks)
         is_first = True
         while chunk is not None:
             following = next(chunks, None)
             cells, table = self.typist.read(chunk, is_whole=is_first and following is None)
-            table.attrs.clear()
-            table = table[list(self.found.values())].set_axis(list(self.found), axis=1)
-            yield cells, table.reindex(columns=fitted)
+            yield cells, self.read(table)
             chunk, is_first = following, False
 
-    def label(self, table: pd.DataFrame) -> pd.DataFrame:
-        labels = self.model.assign(table, check_drift=False)
+    def read(self, table: pd.DataFrame) -> ReadRows:
+        """Read the used columns. One that the table lacks is empty."""
+        empty = pd.Series(np.nan, table.index)
+        return ReadRows(
+            ReadColumn.of(
+                column, table[self.found[column.name]] if column.name in self.found else empty
+            )
+            for column in self.model.encoder_.columns_
+            if column.role.is_used
+        )
+
+    def label(self, rows: ReadRows) -> pd.DataFrame:
+        labels = self.model.assign(rows, check_drift=False)
         self.sizes += np.bincount(labels["cluster"], minlength=len(self.sizes))
         self.n_novel += int(labels["novel"].sum())
         return labels
@@ -147,12 +157,12 @@ def _write_fitted(
     """Write every row with its cluster. Return the notes of doing so, and the clusters' sizes."""
     notes, names = Notes(), {name: name for name in _used(model)}
     stream = _Stream(model, names, Typist(_converted(fitting.forms), notes, keep_totals))
-    tables: Iterator[tuple[pd.DataFrame, pd.DataFrame]]
+    tables: Iterator[tuple[pd.DataFrame, ReadRows]]
     if fitting.cells is None:
         tables = one_ahead(stream.tables(source.read(notes, streamed=True).chunks))
     else:
-        tables = iter([(fitting.cells, fitting.table)])
-    pairs = ((cells, stream.label(table).drop(columns="novel")) for cells, table in tables)
+        tables = iter([(fitting.cells, stream.read(fitting.table))])
+    pairs = ((cells, stream.label(rows).drop(columns="novel")) for cells, rows in tables)
     write_labelled(fitting.file, pairs, fitting.forms, output, escape_formulas, notes)
     return notes, stream.sizes.tolist()
 
@@ -284,10 +294,10 @@ def _checked(
         if sources.get(name, name) in stream.found
     }
     findings, watch = Findings(), Watch(encoder, summaries if strict else present)
-    for cells, table in one_ahead(stream.tables(chunks)):
-        findings = _capped(findings + encoder.check(table))
-        watch.add(table)
-        yield cells, stream.label(table)
+    for cells, rows in one_ahead(stream.tables(chunks)):
+        findings = _capped(findings + encoder.check(rows))
+        watch.add(rows)
+        yield cells, stream.label(rows)
     notes.say(*findings.messages())
     if strict and watch.alarms():
         notes.warn()

@@ -67,7 +67,8 @@ def write_labelled(
             names = _free_names(file.header, list(labels.columns), notes)
             # Parquet needs distinct names; other forms get the header as it was typed.
             header = cells.columns if output_form(output) == ".parquet" else file.header
-            rows = pd.concat([cells, labels.round(_CONFIDENCE_DIGITS)], axis=1)
+            labels = labels.round(_CONFIDENCE_DIGITS).set_axis(cells.index)
+            rows = pd.concat([cells, labels], axis=1)
             rows.columns = pd.Index([*header, *names])
             yield rows
 

@@ -6,7 +6,8 @@
 __all__ = []
 
 # %% ../../nbs/files/conventions.ipynb #83cb5e9d
-from collections.abc import Mapping
+from collections.abc import Container, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -31,8 +32,10 @@ _GAPS = pa.array(["", "NA"], pa.large_string())
 
 
 def _cast(texts: Any) -> np.ndarray:
-    if (pc.min(pc.binary_length(texts)).as_py() or 0) <= len("NA"):
-        texts = pc.if_else(pc.is_in(texts, _GAPS), None, texts)
+    with suppress(pa.ArrowInvalid):
+        if pc.min(pc.binary_length(texts)).as_py():  # no cell is empty
+            return texts.cast(pa.float64()).to_numpy(zero_copy_only=False)
+    texts = pc.if_else(pc.is_in(texts, _GAPS), None, texts)
     return texts.cast(pa.float64()).to_numpy(zero_copy_only=False)
 
 
@@ -51,19 +54,23 @@ def _plain_numbers(column: pd.Series, decimal: str = ".") -> np.ndarray | None:
         return None
 
 
-def _plain_format(column: pd.Series) -> CellFormat | None:
-    """Return the format of a column of plain numbers, in which no cell can be a code."""
-    if not isinstance(column.dtype, pd.StringDtype):
-        return None
-    texts = pa.array(column.array, pa.large_string())
-    if len(texts) > SAMPLE_SIZE:
-        texts = texts.take(np.random.default_rng(0).integers(len(texts), size=SAMPLE_SIZE))
-    if not pc.all(pc.match_substring_regex(texts, _PLAIN)).as_py():
-        return None
-    values = _cast(texts)
-    if np.isnan(values).all():
-        return None
-    return CellFormat("number", percent=1.0 if (abs(values) > 1).any() else 0.01)
+def _plain_formats(columns: dict[str, pd.Series]) -> dict[str, CellFormat]:
+    """Return the formats of the columns of plain numbers, in which no cell can be a code."""
+    names = [name for name, column in columns.items() if isinstance(column.dtype, pd.StringDtype)]
+    n_rows = len(columns[names[0]]) if names else 0
+    if not n_rows:
+        return {}
+    samples = [pa.chunked_array(pa.array(columns[name].array, pa.large_string())) for name in names]
+    if n_rows > SAMPLE_SIZE:
+        rows = np.random.default_rng(0).integers(n_rows, size=SAMPLE_SIZE)
+        samples = [sample.take(rows) for sample in samples]
+    # All the columns go through each call together, since there may be thousands.
+    texts = pa.chunked_array([chunk for sample in samples for chunk in sample.chunks])
+    fits = pc.match_substring_regex(texts, _PLAIN).fill_null(True)
+    values = _cast(pc.if_else(fits, texts, None)).reshape(len(names), -1)
+    is_plain = fits.to_numpy().reshape(values.shape).all(axis=1) & ~np.isnan(values).all(axis=1)
+    percents = np.where((abs(values) > 1).any(axis=1), 1.0, 0.01).tolist()
+    return {names[j]: CellFormat("number", percent=percents[j]) for j in np.flatnonzero(is_plain)}
 
 # %% ../../nbs/files/conventions.ipynb #a07823e7
 _FEW_GROUPED = 5
@@ -78,8 +85,8 @@ class _Evidence:
     unsure: str | None = None
 
 
-def _evidence(column: pd.Series, form: CellFormat) -> _Evidence:
-    if form.kind == "number" and _plain_format(column):
+def _evidence(column: pd.Series, form: CellFormat, is_plain: bool) -> _Evidence:
+    if form.kind == "number" and is_plain:
         cells = pa.array(column.array)
         if pc.any(pc.match_substring_regex(cells[:SAMPLE_SIZE], _PROVES_A_POINT)).as_py():
             return _Evidence({"."})
@@ -164,24 +171,21 @@ class Conventions:
         """Decide how to read each column of text. A `fitted` format fixes a column's kind."""
         if self.decimal not in (None, ".", ","):
             raise ValueError(f"The decimal mark must be '.' or ',', not {self.decimal!r}.")
-        columns, forms, wanted, plain = {}, {}, [], set()
-        for name, column in cells.items():
-            name, column = str(name), _native(column)
-            if not _is_text(column):
-                continue
-            request, form = requests.get(name, Request()), _plain_format(column)
-            if form:
-                plain.add(name)
-            columns[name] = column
-            forms[name] = (fitted or {}).get(name) or form or _guess(column, request, self.decimal)
+        columns = {str(name): _native(column) for name, column in cells.items()}
+        columns = {name: column for name, column in columns.items() if _is_text(column)}
+        plain, forms, wanted = _plain_formats(columns), {}, []
+        known = plain | dict(fitted or {})
+        for name, column in columns.items():
+            request = requests.get(name, Request())
+            forms[name] = known.get(name) or _guess(column, request, self.decimal)
             if request.role not in (Role.CATEGORICAL, Role.IGNORED):
                 wanted.append(name)
         numbers = {name: form for name, form in forms.items() if form.kind == "number"}
         dates = {name: form for name, form in forms.items() if form.kind == "date"}
         marks = {self.decimal or ".", *(form.decimal for form in numbers.values())}
-        if not (self.separator == "," and marks == {"."} and numbers.keys() <= plain):
-            forms |= self._settled("decimal", numbers, columns, wanted)
-        forms |= self._settled("dayfirst", dates, columns, wanted)
+        if not (self.separator == "," and marks == {"."} and numbers.keys() <= plain.keys()):
+            forms |= self._settled("decimal", numbers, columns, wanted, plain)
+        forms |= self._settled("dayfirst", dates, columns, wanted, plain)
         return {name: forms[name] for name in wanted}
 
     def _settled(
@@ -190,8 +194,11 @@ class Conventions:
         forms: dict[str, CellFormat],
         columns: dict[str, pd.Series],
         wanted: list[str],
+        plain: Container[str],
     ) -> dict[str, CellFormat]:
-        found = {name: _evidence(columns[name], form) for name, form in forms.items()}
+        found = {
+            name: _evidence(columns[name], form, name in plain) for name, form in forms.items()
+        }
         shared = set().union(*(evidence.proven for evidence in found.values()))
         settled = {}
         for name in [name for name in wanted if name in forms]:

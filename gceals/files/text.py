@@ -54,19 +54,23 @@ def _encoding(head: bytes, notes: Notes) -> str:
     return found
 
 # %% ../../nbs/files/text.ipynb #c4c29b41
+_SEPARATORS = ",;\t|"
 _SNIFFED, _SNIFFED_LINE = 8000, 2000  # characters in all, and of one line: sniffing is slow
 _NAMES_FROM_R = re.compile(r'"[^"]*"( "[^"]*")+\s*')  # write.table puts spaces between cells
 
 
 def _separator(lines: Sequence[str]) -> str:
-    import clevercsv
-
     if _NAMES_FROM_R.fullmatch(lines[0]):
         return " "
+    marks = [mark for mark in _SEPARATORS if any(mark in line for line in lines)]
+    if len(marks) == 1 and all(marks[0] in line for line in lines):
+        return marks[0]
+    import clevercsv
+
     cut = (line[:_SNIFFED_LINE].replace("\0", "").rstrip("\r\n") for line in lines)
     sample = "".join(line + "\n" for line in cut)
     sample = sample[: sample.rfind("\n", 0, _SNIFFED) + 1]
-    dialect = clevercsv.Sniffer().sniff(sample, delimiters=list(",;\t|"))
+    dialect = clevercsv.Sniffer().sniff(sample, delimiters=list(_SEPARATORS))
     if dialect is None:
         raise ValueError("its separator is unclear. Name it with --separator.")
     return dialect.delimiter or ","  # one column has no separator

@@ -7,7 +7,8 @@ __all__ = []
 
 # %% ../../nbs/files/totals.ipynb #1ce1927b
 import re
-from collections import deque
+from collections import Counter, deque
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
@@ -25,21 +26,48 @@ _LABEL = rf"^\s*(?:{TOTAL}|\*+)(?:\s.*)?$|\s(?:{TOTAL}|count)\s*$"
 _LABEL_COLUMNS = 4
 
 
-def _labels(cells: pd.DataFrame, numbers: list[str]) -> dict[int, tuple[str, str]]:
-    """Map the position of each row that is called a total to its label and the cell above that."""
+@dataclass(frozen=True)
+class _Label:
+    """A cell that calls its row a total."""
+
+    text: str
+    names_group: bool  # no other row has it, and it adds one word to the cell above
+    is_key: bool  # it stands in the first column
+
+
+def _column_labels(texts: pa.Array, distinct: pa.Array, is_key: bool) -> dict[int, _Label]:
+    labels = distinct.filter(pc.match_substring_regex(distinct, _LABEL, ignore_case=True))
+    if not len(labels):
+        return {}
+    cells = [(cell or "").strip().lower() for cell in texts.to_pylist()]
+    positions = np.flatnonzero(pc.is_in(texts, pc.unique(labels))).tolist()
+    counts, found = Counter(cells[at] for at in positions), {}
+    for at in positions:
+        text, is_single = cells[at], counts[cells[at]] == 1
+        group = text.rpartition(" ")[0]
+        names_group = is_single and at > 0 and group != "" and group == cells[at - 1]
+        if is_single or "average" not in text:
+            found[at] = _Label(text, names_group, is_key)
+    return found
+
+
+def _labels(cells: pd.DataFrame, numbers: list[str]) -> dict[int, _Label]:
+    """Return the label of each row that is called a total, by its position."""
     first = cells.columns[0]  # may hold numbers, and a label in their place
     names = [name for name in cells.columns if name == first or name not in numbers]
-    found = {}
+    found: dict[int, _Label] = {}
     for name in [name for name in names if cells[name].dtype.kind in "OU"][:_LABEL_COLUMNS]:
         column = cells[name]
         if not isinstance(column.dtype, pd.StringDtype):
             column = pd.Series([x if isinstance(x, str) else None for x in column], dtype="string")
         texts = pa.array(column, pa.large_string())
-        distinct = texts if name in numbers else pc.unique(texts)
-        labels = distinct.filter(pc.match_substring_regex(distinct, _LABEL, ignore_case=True))
-        for at in np.flatnonzero(pc.is_in(texts, pc.unique(labels))) if len(labels) else []:
-            above = texts[at - 1].as_py() if at else None
-            found[int(at)] = texts[at].as_py().strip().lower(), (above or "").strip().lower()
+        if name in numbers:  # mostly distinct, and a label there does not end in a digit
+            distinct = texts.filter(
+                pc.invert(pc.ascii_is_decimal(pc.utf8_slice_codeunits(texts, -1)))
+            )
+        else:
+            distinct = pc.unique(texts)
+        found = _column_labels(texts, distinct, name == first) | found
     return found
 
 # %% ../../nbs/files/totals.ipynb #8ace6fcf
@@ -81,15 +109,15 @@ def _terms(values: np.ndarray) -> np.ndarray:
 _NEAR = 0.01
 
 
-def _confirms(label: tuple[str, str], row: np.ndarray, run: np.ndarray) -> bool:
-    (text, above), (sums, _, counts) = label, run
-    if _agree(row, sums, _NEAR).any():
+def _confirms(label: _Label, row: np.ndarray, run: np.ndarray) -> bool:
+    (sums, _, counts), n_filled = run, max(1, np.count_nonzero(row))
+    near = _agree(row, sums, _NEAR)
+    if near.sum() == n_filled or (near & (counts > 1)).sum() >= _AGREEING * n_filled:
         return True
-    if "average" in text:
-        means = sums / np.maximum(counts, 1)
-        if 2 * _agree(row, means, _NEAR).sum() >= max(1, np.count_nonzero(row)):
-            return True
-    return bool(above) and text.rpartition(" ")[0] == above
+    if "average" in label.text:
+        near = _agree(row, sums / np.maximum(counts, 1), _NEAR) & (counts > 1)
+        return label.names_group or bool(2 * near.sum() > n_filled)
+    return label.names_group
 
 # %% ../../nbs/files/totals.ipynb #bd46d283
 _WINDOW = 64
@@ -105,9 +133,9 @@ class _Walk:
         self.grand = np.zeros(n_columns)
         self.evidence, self.counted = 0.0, set[bytes]()
 
-    def find(self, values: np.ndarray, labels: dict[int, tuple[str, str]]) -> dict[int, bool]:
-        """Map the position of each total to whether its label confirms it."""
-        found: dict[int, bool] = {}
+    def find(self, values: np.ndarray, labels: dict[int, _Label]) -> list[int]:
+        """Return the positions of the possible totals."""
+        found = []
         labelled = np.zeros(len(values), bool)
         labelled[list(labels)] = True
         start, size = 0, _WINDOW
@@ -121,7 +149,7 @@ class _Walk:
                 self.run += [window.sum(axis=0), magnitudes.sum(axis=0), (window != 0).sum(axis=0)]
                 start, size = start + size, 4 * size
             else:
-                found[hit] = hit in labels
+                found.append(hit)
                 start, size = hit + 1, _WINDOW
         return found
 
@@ -131,7 +159,7 @@ class _Walk:
         start: int,
         window: np.ndarray,
         called: np.ndarray,
-        labels: dict[int, tuple[str, str]],
+        labels: dict[int, _Label],
     ) -> int | None:
         terms = _terms(window)
         runs = self.run + terms.cumsum(axis=0) - terms
@@ -168,6 +196,13 @@ _LEFT_OUT = "Left out totals ({}). --keep-totals clusters them as rows."
 _KEPT = "The table seems to hold totals as rows ({}). If so, remove them."
 
 
+def _trusted(found: list[int], labels: dict[int, _Label]) -> dict[int, bool]:
+    """Tell of each possible total whether a label that we trust confirms it."""
+    rows = Counter(label.text for label in labels.values())
+    hits = Counter(labels[at].text for at in found if at in labels)
+    return {at: at in labels and 2 * hits[labels[at].text] > rows[labels[at].text] for at in found}
+
+
 class Totals:
     """Picks the totals out of a table's chunks. With `keep`, it only names them."""
 
@@ -186,14 +221,19 @@ class Totals:
         values[~(abs(values) < 1e100)] = 0  # empty, or too large to be summed
         labels = _labels(cells, list(numbers))
         walk = self.walk = self.walk or _Walk(len(numbers))
-        found = walk.find(values, labels)
+        found = _trusted(walk.find(values, labels), labels)
         if is_whole and not any(found.values()) and walk.evidence < _SURE:
             last, upward = len(cells) - 1, _Walk(len(numbers))
-            flipped = {last - at: (text, "") for at, (text, _) in labels.items()}
-            above = {last - at: sure for at, sure in upward.find(values[::-1], flipped).items()}
+            flipped = {last - at: label for at, label in labels.items()}
+            above = {
+                last - at: sure
+                for at, sure in _trusted(upward.find(values[::-1], flipped), flipped).items()
+            }
             if any(above.values()) or upward.evidence > walk.evidence:
                 walk, found = upward, above
-        called = [at for at, (text, _) in labels.items() if re.fullmatch(TOTAL, text)]
+        called = [
+            at for at, label in labels.items() if label.is_key and re.fullmatch(TOTAL, label.text)
+        ]
         doubtful = set(called) if len(called) < _RARE * len(cells) else set()
         for at in sorted(found.keys() | doubtful):
             is_sure = at in found and (found[at] or walk.evidence >= _SURE)

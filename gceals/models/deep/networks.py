@@ -100,9 +100,10 @@ def plain_layers(
     n_rows = H.shape[1]
     for layer in range(depth):
         if layer:
-            H = np.where(H > 0, H, slope * H) if slope else np.maximum(H, 0)
+            H = np.where(H > 0, H, slope * H) if slope else np.maximum(H, 0, out=H)
         weight, bias = arrays[f"{stack}.{layer}.weight"], arrays[f"{stack}.{layer}.bias"]
-        H = weight @ H.reshape(weight.shape[1], -1) + bias
+        H = weight @ H.reshape(weight.shape[1], -1)
+        H += bias
     return H.reshape(-1, n_rows)
 
 # %% ../../../nbs/models/deep/networks.ipynb #977809fa
