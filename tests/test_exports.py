@@ -498,7 +498,7 @@ SPELLINGS = st.sampled_from(
         lambda x: f"${x:,.2f}" if x > 0 else f"(${-x:,.2f})",
         lambda x: f"{abs(x):.2f}" + ("-" if x < 0 else ""),
         lambda x: f"{x:.2f} kg",
-        lambda x: f"{x / 1000:.5f}K",
+        lambda x: f"{x / 1000:.5f}K" if abs(x) >= 1000 else f"{x:.2f}",
         lambda x: f"{abs(x):.2f} DR" if x < 0 else f"{x:.2f}",
         lambda x: f"{x * 100:.0f}%",
         lambda x: f"<{x:.2f}",

@@ -93,7 +93,7 @@ class _Lines:
             start, end = self.text.read(size), self.text.readline(MAX_LINE)
         except UnicodeError:
             raise ValueError(
-                f"it is not text in {self.text.encoding}. Name its encoding, as in "
+                f"it is not CSV or other text in {self.text.encoding}. Name its encoding, as in "
                 "--encoding cp1252."
             ) from None
         if len(end) >= MAX_LINE - 1:
