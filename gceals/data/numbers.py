@@ -157,8 +157,8 @@ def _is_scaled(marked: Marked) -> bool:
     if np.isnan(bare) or np.isnan(lettered):
         return False
     if scales == {"k"}:  # 950 and then 1.2k is how counters are shown, and kelvins are rare
-        return abs(bare - lettered) > np.log10(1.5)
-    return bare - lettered > np.log10(SCALE_LETTERS[min(scales)]) / 2
+        return bool(abs(bare - lettered) > np.log10(1.5))
+    return bool(bare - lettered > np.log10(SCALE_LETTERS[min(scales)]) / 2)
 
 # %% ../../nbs/data/numbers.ipynb #334aee25
 NEARLY_ALL = 0.95  # the rest are strays, of which a column may have 5%
