@@ -147,7 +147,7 @@ def missing(seed: int = 0, kind: str = "random") -> Planted:
     X, y = _blobs(rng, p=10, gap=7.0)
     gaps = {
         "random": rng.random(X.shape) < 0.3,
-        "high": rng.random(X.shape) < np.where(X > X.median(), 0.55, 0.05),
+        "high": rng.random(X.shape) < np.where(X.gt(X.median()), 0.55, 0.05),
         "block": (rng.random((len(X), 1)) < 0.6) & (np.arange(10) < 5),
     }
     return X.mask(gaps[kind]), y

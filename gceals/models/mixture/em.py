@@ -37,23 +37,43 @@ def log_kernel(distances: np.ndarray, q: np.ndarray, freedom: float | None) -> n
 
 # %% ../../../nbs/models/mixture/em.ipynb #0f0ad268
 BATCH_CELLS = 2**21
+COMMON = 20  # rows that make a pattern of gaps worth a batch of its own
+
+
+def _patterns(missing: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Number each row's pattern of gaps, and count the rows of each pattern."""
+    packed = np.ascontiguousarray(np.packbits(missing, axis=1))
+    _, pattern, counts = np.unique(packed.view(f"V{packed.shape[1]}")[:, 0], False, True, True)
+    return pattern, counts
+
+
+def _batches(missing: np.ndarray, n_clusters: int) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    """Yield rows (r,) and their missing columns: (r, m), or (1, m) if they all have the same."""
+    gappy = np.flatnonzero(missing.any(axis=1))
+    pattern, sizes = _patterns(missing[gappy])
+    for common in np.flatnonzero(sizes >= COMMON):
+        rows = gappy[pattern == common]
+        yield rows, np.flatnonzero(missing[rows[0]])[None]
+    others = gappy[sizes[pattern] < COMMON]
+    counts = missing[others].sum(axis=1)
+    for count in np.unique(counts):
+        alike = others[counts == count]
+        n_batches = 1 + n_clusters * len(alike) * count**2 // BATCH_CELLS
+        for rows in np.array_split(alike, min(n_batches, len(alike))):
+            yield rows, np.nonzero(missing[rows])[1].reshape(len(rows), count)
 
 
 def _gaps(
     model: Components, missing: np.ndarray
 ) -> Iterator[tuple[np.ndarray, np.ndarray, np.ndarray]]:
-    """Yield batches of rows (r,), their missing columns (r, m) and Eq. 2's V, (K, r, m, m)."""
+    """Yield each batch with Eq. 2's V, (K, r, m, m) or (K, 1, m, m)."""
     if not missing.any():
         return
-    precisions, counts = model.factors.mT @ model.factors, missing.sum(axis=1)
-    for count in np.unique(counts[counts > 0]):
-        alike = np.flatnonzero(counts == count)
-        n_batches = 1 + len(precisions) * len(alike) * count**2 // BATCH_CELLS
-        for rows in np.array_split(alike, min(n_batches, len(alike))):
-            columns = np.nonzero(missing[rows])[1].reshape(len(rows), count)
-            yield rows, columns, np.linalg.inv(precisions[:, columns[:, :, None], columns[:, None]])
+    precisions = model.factors.mT @ model.factors
+    for rows, columns in _batches(missing, len(precisions)):
+        yield rows, columns, np.linalg.inv(precisions[:, columns[:, :, None], columns[:, None]])
 
-
+# %% ../../../nbs/models/mixture/em.ipynb #d713c804
 @dataclass(frozen=True)
 class Expectation:
     """What an E step finds."""
@@ -119,7 +139,8 @@ def _moments(
     ]
     for rows, columns, V in _gaps(last.model, data.missing) if last else ():
         cells = (columns[:, :, None] * p + columns[:, None]).ravel()
-        for k, hidden in enumerate(r[rows].T[:, :, None, None] * V):
+        shares = r[rows].sum(axis=0, keepdims=True) if len(columns) == 1 else r[rows]
+        for k, hidden in enumerate(shares.T[:, :, None, None] * V):
             scatter[k] += np.bincount(cells, hidden.ravel(), p * p).reshape(p, p)
     return origins + shift, scatter
 
@@ -141,6 +162,23 @@ def maximise(
         covariances = np.where(ratings | ratings[:, None], np.diag(pooled.diagonal()), covariances)
     factors = np.linalg.inv(np.linalg.cholesky(covariances + np.diag(floor)))
     return Components(np.log(mass / mass.sum()), means, factors, _frequencies(data, r, sizes))
+
+# %% ../../../nbs/models/mixture/em.ipynb #5222485b
+MOST_PATTERNS = 6
+BLOCK_SHARE = 0.03  # of the rows
+
+
+def common_gaps(missing: np.ndarray) -> np.ndarray:
+    """Keep of each row's gaps the largest common pattern that they include."""
+    kept, gappy = np.zeros_like(missing), missing[missing.any(axis=1)]
+    if not len(gappy):
+        return kept
+    pattern, sizes = _patterns(gappy)
+    commonest = np.argsort(-sizes, kind="stable")[:MOST_PATTERNS]
+    often = commonest[sizes[commonest] >= BLOCK_SHARE * len(missing)]
+    for block in sorted((gappy[pattern == one][0] for one in often), key=np.count_nonzero):
+        kept[missing[:, block].all(axis=1)] = block
+    return kept
 
 # %% ../../../nbs/models/mixture/em.ipynb #f7c022e3
 @dataclass(frozen=True)
@@ -168,13 +206,13 @@ def posterior(scores: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 
 class EM:
-    """EM on one table. Without `exact`, missing cells keep their imputed values: it is faster."""
+    """EM on one table. Without `exact`, scattered gaps keep their imputed values: it is faster."""
 
     def __init__(
         self, layout: Layout, data: Encoded, exact: bool = True, freedom: float | None = None
     ) -> None:
         blocks = layout.apply(data)
-        self.data = replace(blocks, missing=blocks.missing & exact)
+        self.data = blocks if exact else replace(blocks, missing=common_gaps(blocks.missing))
         self.layout, self.sizes, self.freedom = layout, layout.sizes(data), freedom
         self.weights = np.ones(len(data)) if data.weights is None else data.weights
 
