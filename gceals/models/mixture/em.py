@@ -127,7 +127,7 @@ def _frequencies(data: Blocks, r: np.ndarray, sizes: np.ndarray) -> np.ndarray:
 def _moments(
     data: Blocks, r: np.ndarray, last: Expectation | None
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Return each cluster's mean and scatter."""
+    """Return each cluster's mean, and the scatter of its completed rows."""
     p = data.x.shape[1]
     origins = np.zeros((r.shape[1], p)) if last is None else last.model.means
     offsets = data.x[None] if last is None else last.offsets
@@ -137,14 +137,32 @@ def _moments(
     scatter = (trusted[:, :, None] * offsets).mT @ offsets - (mass * shift)[:, :, None] * shift[
         :, None
     ]
-    for rows, columns, V in _gaps(last.model, data.missing) if last else ():
-        cells = (columns[:, :, None] * p + columns[:, None]).ravel()
-        shares = r[rows].sum(axis=0, keepdims=True) if len(columns) == 1 else r[rows]
-        for k, hidden in enumerate(shares.T[:, :, None, None] * V):
-            scatter[k] += np.bincount(cells, hidden.ravel(), p * p).reshape(p, p)
     return origins + shift, scatter
 
 
+def _sum_blocks(blocks: np.ndarray, r: np.ndarray, columns: np.ndarray, p: int) -> np.ndarray:
+    """Add up a batch's (K, r, m, m) blocks, each in its columns' place, weighted by `r`."""
+    cells = (columns[:, :, None] * p + columns[:, None]).ravel()
+    shares = r.sum(axis=0, keepdims=True) if len(columns) == 1 else r
+    weighted = shares.T[:, :, None, None] * blocks
+    return np.array([np.bincount(cells, own.ravel(), p * p).reshape(p, p) for own in weighted])
+
+
+def _hidden_scatter(
+    data: Blocks, r: np.ndarray, model: Components, floor: np.ndarray
+) -> np.ndarray:
+    """Return what the gaps add to each cluster's scatter: the sum of Eq. 5."""
+    precisions = model.factors.mT @ model.factors
+    passed_on = precisions * floor @ precisions
+    variances, echoes = np.zeros_like(precisions), np.zeros_like(precisions)
+    for rows, columns, V in _gaps(model, data.missing):
+        echo = V @ passed_on[:, columns[:, :, None], columns[:, None]] @ V
+        variances += _sum_blocks(V, r[rows], columns, len(floor))
+        echoes += _sum_blocks(echo, r[rows], columns, len(floor))
+    cross = variances @ precisions * floor
+    return variances + echoes - cross - cross.mT
+
+# %% ../../../nbs/models/mixture/em.ipynb #53492051
 def maximise(
     data: Blocks,
     r: np.ndarray,
@@ -156,6 +174,8 @@ def maximise(
     """Take an M step. `r` is multiplied by the row weights, and came from the E step `last`."""
     mass = r.sum(axis=0) + EMPTY
     means, scatter = _moments(data, r, last)
+    if last is not None and data.missing.any():
+        scatter += _hidden_scatter(data, r, last.model, floor)
     pooled, lent = scatter.sum(axis=0) / mass.sum(), data.x.shape[1] + 2
     covariances = (scatter + lent * pooled) / (mass + lent)[:, None, None]
     if ratings is not None:

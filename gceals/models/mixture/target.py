@@ -82,7 +82,7 @@ def final_em(
 ) -> EM:
     """Prepare EM on all the rows."""
     data = problem.data
-    if problem.careful and layout.axes is not None:
+    if problem.careful:
         data = replace(fill_gaps(data, rng), codes=data.codes)
     return EM(layout, data, freedom=freedom)
 
