@@ -1,0 +1,159 @@
+"""The default finds planted groups through dirt, and each part that it relies on is guarded."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.datasets import load_breast_cancer, load_digits
+from sklearn.metrics import adjusted_rand_score as ari
+
+from gceals import GCEALS, MixedMixture
+from gceals.data.columns import ClusteringWarning
+from gceals.experiments.benchmarks import planted
+from gceals.models.mixture.search import scored
+
+pytestmark = pytest.mark.filterwarnings("ignore::gceals.data.columns.ClusteringWarning")
+SEED = 7
+REACH = {"counts": 0.8, "likert": 0.72, "heavy_tails": 0.72}
+SHAPES = ("rings", "moons")
+SLOW = ("bimodal", "noise_cat_100", "wide", "many_30", "rare_200k")  # in the benchmark
+
+
+def fit(X, n_clusters=3, **settings):
+    return MixedMixture(n_clusters, random_state=0, **settings).fit(X)
+
+
+@pytest.mark.parametrize("case", [c for c in planted.CASES if c not in SHAPES + SLOW])
+def test_planted_clusters_are_found(case):
+    X, y = planted.CASES[case](SEED)
+    model = fit(X, y.max() + 1)
+    assert ari(y[y >= 0], model.labels_[y >= 0]) >= REACH.get(case, 0.9)
+    assert not model.verdict_.warning
+
+
+@pytest.mark.parametrize("case", SHAPES)
+def test_the_network_carries_shapes_to_new_rows(case):
+    (X, _), (new, y) = planted.CASES[case](SEED), planted.CASES[case](SEED + 1)
+    model = GCEALS(2, verbose=False, random_state=0).fit(X)
+    assert ari(y, model.predict(new)) > 0.95
+    with pytest.warns(ClusteringWarning) as caught:
+        fit(X, 2)
+    assert any("GCEALS follows them" in str(warning.message) for warning in caught)
+
+
+def test_a_rare_cluster_is_found_outside_the_sample():
+    X, y = planted.rare(SEED, n=40_000, share=0.001, gap=12.0)
+    labels = fit(X, 4, max_samples=1000).labels_
+    assert ari(y, labels) > 0.99 and ari(y == 3, labels == 3) == 1
+
+
+def test_a_code_is_named_and_acts_as_an_empty_cell_unless_overruled():
+    X, _ = planted.sentinels(SEED)
+    model = fit(X)
+    (warning,) = model.warnings_
+    assert "-999" in warning and all(repr(name) in warning for name in X)
+    assert (model.labels_ == fit(X.mask(X == -999)).labels_).all()
+    assert (model.predict(X) == model.labels_).all()
+    for settings in {"missing_values": []}, {"scaling": "standard"}:
+        assert not fit(X, **settings).encoder_.typed(X).isna().any().any()
+
+
+def test_copies_and_noise_are_named_and_standard_scaling_keeps_them():
+    X, _ = planted.duplicated_categorical(SEED)
+    model = fit(X)
+    assert (model.column_use_["weight"].filter(like="code") == 0).all()
+    assert all(name in model.notes_[0] for name in X.filter(like="code"))
+    assert model.column_use_["importance"].filter(like="x").sum() == pytest.approx(1)
+    assert (fit(X, scaling="standard").column_use_["weight"] == 1).all()
+
+
+def test_the_dummies_of_one_unrelated_fact_are_not_the_clusters():
+    X, y = planted.blobs(SEED, gap=5)
+    region = pd.get_dummies(np.random.default_rng(0).integers(3, size=len(X)), prefix="region")
+    assert ari(y, fit(X.join(region)).labels_) > 0.9
+
+
+def test_gaps_shape_the_clusters_only_when_asked():
+    X, y = planted.blobs(SEED, n=400, k=2)
+    rng = np.random.default_rng(0)
+    skipped = rng.random(len(X)) < 0.5
+    answers = pd.DataFrame(rng.choice(list("abc"), (len(X), 6))).add_prefix("q")
+    X = X.join(answers[~skipped])
+    model = fit(X, 2)
+    assert ari(y, model.labels_) > 0.9 and any("empty" in note for note in model.notes_)
+    assert ari(y, fit(X, 2, gaps="ignore").labels_) > 0.9
+    assert ari(skipped, fit(X, 2, gaps="use").labels_) > 0.9
+
+
+def test_confidence_is_calibrated_among_noise():
+    X, y = planted.blobs(SEED, k=2, gap=2.5)
+    X = X.join(pd.DataFrame(np.random.default_rng(0).normal(size=(len(X), 40))).add_prefix("n"))
+    result = GCEALS(2, verbose=False, random_state=0).fit(X).assign(X)
+    agreement = (result["cluster"] == y).mean()
+    assert result["confidence"].mean() == pytest.approx(max(agreement, 1 - agreement), abs=0.05)
+
+
+def test_ratings_are_clustered_by_their_level():
+    rng = np.random.default_rng(SEED)
+    trait, style = rng.normal(size=(600, 1)), rng.choice([0.5, 2], size=(600, 1))
+    answers = (3 + style * (0.7 * trait + rng.normal(size=(600, 10)))).round().clip(1, 5)
+    labels = fit(answers, 2).labels_
+    assert ari(answers.mean(axis=1) > 3, labels) > 0.7
+
+
+@pytest.mark.parametrize("kind", ["correlated", "lognormal", "categorical"])
+def test_no_clusters_gets_the_warning_with_the_count_given(kind):
+    with pytest.warns(ClusteringWarning, match="no clear structure"):
+        fit(planted.pure_noise(SEED, kind, n=500)[0])
+
+
+def test_the_count_passes_twelve_and_does_not_depend_on_the_seed():
+    assert fit(planted.many(SEED, k=16, n=640)[0], "auto").n_clusters_ == 16
+    vague = planted.blobs(SEED, n=150, k=4, gap=2.5)[0]
+    first, second = (MixedMixture(random_state=seed).fit(vague).k_evidence_ for seed in (1, 2))
+    assert first["score"].equals(second["score"])
+
+
+def test_the_count_is_found_among_categories_alone():
+    rng = np.random.default_rng(SEED)
+    y = rng.integers(5, size=400)
+    usual, other = rng.integers(8, size=(5, 12))[y], rng.integers(8, size=(400, 12))
+    table = pd.DataFrame(np.where(rng.random(usual.shape) < 0.6, usual, other)).astype("category")
+    assert fit(table, "auto").n_clusters_ == 5
+
+
+@pytest.mark.parametrize("estimator", [GCEALS, MixedMixture])
+def test_every_cluster_asked_for_is_found(estimator):
+    few = pd.DataFrame({"a": [0, 0, 0, 1, 1, 1e4] * 5, "b": list("xyzxyy") * 5})
+    assert estimator(6, random_state=0).fit(few).n_clusters_ == 6
+
+
+@pytest.mark.parametrize("estimator", [GCEALS, MixedMixture])
+def test_the_order_of_the_columns_does_not_matter(estimator):
+    X, y = planted.missing(SEED)
+    rng = np.random.default_rng(0)
+    X = X[:300].assign(
+        copy=X["x0"] * 2, **{c: (y[:300] + rng.integers(2, size=300)).astype(str) for c in "ab"}
+    )
+    first, second = (estimator(5, random_state=0).fit(t) for t in (X, X[X.columns[::-1]]))
+    assert (first.labels_ == second.labels_).all()
+
+
+def test_both_judges_count():
+    fit_wins = scored(pd.DataFrame({"gain": [2.0, 1.0], "agreement": [0.8, 0.9]}))
+    graph_wins = scored(pd.DataFrame({"gain": [2.0, 1.9], "agreement": [0.6, 0.9]}))
+    assert fit_wins["score"].idxmax() == 0 and graph_wins["score"].idxmax() == 1
+
+
+def test_real_tables_need_the_bend_and_the_graph():
+    cancer, digits = load_breast_cancer(), load_digits()
+    assert ari(cancer.target, fit(cancer.data, 2).labels_) > 0.75
+    assert ari(digits.target[::2], fit(digits.data[::2], 10).labels_) > 0.72
+
+
+def test_the_codes_of_every_cluster_have_a_like_shape():
+    """Shrinkage toward the pooled covariance bounds how far any cluster's can be from it."""
+    rng = np.random.default_rng(SEED)
+    x = np.vstack([rng.normal(0, 0.05, (200, 3)), rng.normal(8, 1, (200, 3))])
+    model = GCEALS(2, scaling="standard", verbose=False, random_state=0).fit(x)
+    tight, wide = np.linalg.slogdet(model.trained_.arrays["whitening"])[1]
+    assert abs(tight - wide) / 3 < 0.5 * np.log(1.3 / 0.7) + 0.01
