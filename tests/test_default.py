@@ -139,8 +139,14 @@ def test_the_order_of_the_columns_does_not_matter(estimator):
 
 
 def test_both_judges_count():
-    fit_wins = scored(pd.DataFrame({"gain": [2.0, 1.0], "agreement": [0.8, 0.9]}))
-    graph_wins = scored(pd.DataFrame({"gain": [2.0, 1.9], "agreement": [0.6, 0.9]}))
+    fit_wins = scored(pd.DataFrame({"gain": [2.0, 1.0], "agreement": [0.8, 0.9], "at_start": 0.8}))
+    graph_wins = scored(
+        pd.DataFrame({"gain": [2.0, 1.9], "agreement": [0.6, 0.9], "at_start": 0.8})
+    )
+    start_wins = scored(
+        pd.DataFrame({"gain": [2.0, 1.9], "agreement": 0.8, "at_start": [0.6, 0.9]})
+    )
+    assert start_wins["score"].idxmax() == 1
     assert fit_wins["score"].idxmax() == 0 and graph_wins["score"].idxmax() == 1
 
 

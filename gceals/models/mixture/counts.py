@@ -6,6 +6,7 @@
 __all__ = []
 
 # %% ../../../nbs/models/mixture/counts.ipynb #2d0054b1
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
@@ -13,19 +14,40 @@ import pandas as pd
 from sklearn.metrics import adjusted_rand_score
 
 from gceals.models.mixture.floors import shares_of
-from gceals.models.mixture.search import QUICK, Contest, Problem, Search, scored
+from gceals.models.mixture.search import QUICK, Contest, Problem, Search, relative
 from gceals.models.mixture.target import CLEAN_CUT, cleanest_cut, find_shapes
 from gceals.models.rows import distinct_rows
 
-# %% ../../../nbs/models/mixture/counts.ipynb #48707fe7
-def _marks(search: Search, contests: dict[int, Contest]) -> pd.DataFrame:
-    """Return the winners' `gain` by Eq. 1, `agreement` and `score`, indexed by their counts."""
-    best = pd.DataFrame({k: contests[k].marks.iloc[0] for k in sorted(contests)}).T
-    n, p = search.em.data.x.shape
-    parameters = (best.index.to_numpy() - 1) * (1 + 2 * p + (search.em.sizes - 1).sum())
-    gain = best["gain"] - best["balance"] - parameters * np.log(n) / (2 * n)
-    marks = scored(best.assign(gain=gain))
-    return marks[marks["short"] == marks["short"].min()][["gain", "agreement", "score"]]
+# %% ../../../nbs/models/mixture/counts.ipynb #987acd0a
+AGREEMENT_WEIGHT = 2  # as in the contest, where the graph is asked twice
+SAME_AGREEMENT = 0.01
+
+
+def _stability(contest: Contest) -> float:
+    others = [contest.mixtures[name].labels for name in contest.marks.index[1:]]
+    return float(np.mean([adjusted_rand_score(contest.winner.labels, z) for z in others]))
+
+
+def _marks(search: Search, contest: Contest) -> dict[str, float]:
+    """Return the winner's marks, with Eq. 1 as its gain."""
+    best, (n, p) = contest.marks.iloc[0], search.em.data.x.shape
+    parameters = (contest.winner.r.shape[1] - 1) * (1 + 2 * p + (search.em.sizes - 1).sum())
+    return {
+        "gain": best["gain"] - best["balance"] - parameters / n,
+        "agreement": best["agreement"],
+        "stability": _stability(contest),
+        "short": best["short"],
+    }
+
+
+def _scored(marks: dict[int, dict[str, float]]) -> pd.DataFrame:
+    """Add Eq. 2 for each count whose clusters are all large enough, if any count's are."""
+    table = pd.DataFrame(marks).T.sort_index()
+    table = table[table["short"] == table["short"].min()].drop(columns="short")
+    gain, agreement, stability = table[["gain", "agreement", "stability"]].to_numpy().T
+    beats = (gain[:, None] >= gain) & (agreement[:, None] >= agreement - SAME_AGREEMENT)
+    credited = np.where(beats, stability, -np.inf).max(axis=1)
+    return table.assign(score=relative(table["gain"]) + AGREEMENT_WEIGHT * agreement + credited)
 
 # %% ../../../nbs/models/mixture/counts.ipynb #0388fcab
 ONE_BY_ONE = 11
@@ -33,21 +55,24 @@ STRIDE = 1.2
 STILL_RISING = 2 / 3
 
 
-def _hold_contests(search: Search, fewest: int, most: int) -> dict[int, Contest]:
-    first = range(fewest, min(most + 1, fewest + ONE_BY_ONE))
-    contests = {k: search.contest(k, QUICK) for k in first}
+def _hold_contests(
+    search: Search, fewest: int, most: int
+) -> tuple[dict[int, Contest], pd.DataFrame]:
+    """Return the contest at each count that is tried, in order, and the table of their scores."""
+    contests, marks = {}, {}
 
-    def best() -> int:
-        return int(_marks(search, contests)["score"].idxmax())
+    def best_after(counts: Iterable[int]) -> int:
+        for k in counts:
+            contests[k] = search.contest(k, QUICK)
+            marks[k] = _marks(search, contests[k])
+        return int(_scored(marks)["score"].idxmax())
 
-    while max(contests) < most and best() >= STILL_RISING * max(contests):
-        k = min(most, int(np.ceil(STRIDE * max(contests))))
-        contests[k] = search.contest(k, QUICK)
-    while untried := [
-        k for k in (best() - 1, best() + 1) if fewest <= k <= most and k not in contests
-    ]:
-        contests |= {k: search.contest(k, QUICK) for k in untried}
-    return dict(sorted(contests.items()))
+    best = best_after(range(fewest, min(most + 1, fewest + ONE_BY_ONE)))
+    while max(contests) < most and best >= STILL_RISING * max(contests):
+        best = best_after([min(most, int(np.ceil(STRIDE * max(contests))))])
+    while untried := [k for k in (best - 1, best + 1) if fewest <= k <= most and k not in contests]:
+        best = best_after(untried)
+    return dict(sorted(contests.items())), _scored(marks)
 
 # %% ../../../nbs/models/mixture/counts.ipynb #3fc98e6a
 def sizes_in_words(labels: np.ndarray, weights: np.ndarray | None) -> str:
@@ -56,26 +81,21 @@ def sizes_in_words(labels: np.ndarray, weights: np.ndarray | None) -> str:
     return ", ".join(f"{share:.0%}" if share >= 0.01 else "<1%" for share in shares)
 
 
-def _stability(contest: Contest) -> float:
-    others = [contest.mixtures[name].labels for name in contest.marks.index[1:]]
-    return float(np.mean([adjusted_rand_score(contest.winner.labels, z) for z in others]))
-
-
 def _split(before: np.ndarray, after: np.ndarray, weights: np.ndarray) -> str:
     """Say which cluster of `before` loses the most rows, and into what it falls."""
     shared = np.zeros((before.max() + 1, after.max() + 1))
     np.add.at(shared, (before, after), weights / weights.sum())
     parts = shared[(shared.sum(axis=1) - shared.max(axis=1)).argmax()]
-    second, first = np.sort(np.r_[0, parts])[-2:]
-    return f"the {parts.sum():.0%} cluster splits into {first:.0%} and {second:.0%}"
+    kept = parts.max()
+    return f"the {parts.sum():.0%} cluster splits: {kept:.0%} stay together and {parts.sum() - kept:.0%} leave"
 
 
-def _evidence(search: Search, contests: dict[int, Contest]) -> pd.DataFrame:
-    marks, weights = _marks(search, contests), search.em.weights
+def _evidence(
+    contests: dict[int, Contest], marks: pd.DataFrame, weights: np.ndarray
+) -> pd.DataFrame:
     labels = {k: contest.winner.labels for k, contest in contests.items()}
     return marks.rename_axis("n_clusters").assign(
         sizes=[sizes_in_words(labels[k], weights) for k in marks.index],
-        stability=[_stability(contests[k]) for k in marks.index],
         split=[
             _split(labels[k - 1], labels[k], weights) if k - 1 in labels else ""
             for k in marks.index
@@ -85,7 +105,7 @@ def _evidence(search: Search, contests: dict[int, Contest]) -> pd.DataFrame:
 # %% ../../../nbs/models/mixture/counts.ipynb #ece8c0ab
 COUNT_ROWS = 1500
 ROWS_A_CLUSTER = 3  # at the least
-AS_GOOD = 0.03  # in score: about its standard deviation from one sample to the next
+AS_GOOD = 0.05  # in score: what a gain of a twentieth, or 1 edge in 40, is worth
 
 
 @dataclass(frozen=True)
@@ -109,8 +129,8 @@ def choose_count(problem: Problem, fewest: int, most: int) -> Count:
         fewest, min(len(distinct_rows(sample.data, most)), len(sample.data) // ROWS_A_CLUSTER)
     )
     search = Search(sample, sample.layout(), most, rng)
-    contests = _hold_contests(search, fewest, most)
-    evidence = _evidence(search, contests)
+    contests, marks = _hold_contests(search, fewest, most)
+    evidence = _evidence(contests, marks, search.em.weights)
     chosen = int(evidence["score"].idxmax())
     as_good = evidence["score"].to_numpy() >= evidence["score"].max() - AS_GOOD
     if shapes := _count_shapes(search, contests):

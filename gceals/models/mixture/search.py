@@ -33,7 +33,6 @@ def neighbour_agreement(graph: sparse.csr_array, labels: np.ndarray) -> float:
     return float((inside - chance) / max(1 - chance, 1e-6))
 
 # %% ../../../nbs/models/mixture/search.ipynb #c3b17dd3
-AGREEMENT_WEIGHT = 2
 LEAST_SCALE = 1  # nat; smaller gains are not blown up to look decisive
 
 
@@ -50,10 +49,14 @@ def judge(
     }
 
 
+def relative(gains: pd.Series) -> pd.Series:
+    """Return the first term of Eq. 3."""
+    return gains / max(LEAST_SCALE, gains.max())
+
+
 def scored(marks: pd.DataFrame) -> pd.DataFrame:
     """Add Eq. 3 as the column `score`."""
-    gain = marks["gain"] / max(LEAST_SCALE, marks["gain"].max())
-    return marks.assign(score=gain + AGREEMENT_WEIGHT * marks["agreement"])
+    return marks.assign(score=relative(marks["gain"]) + marks["agreement"] + marks["at_start"])
 
 # %% ../../../nbs/models/mixture/search.ipynb #9143d658
 @dataclass(frozen=True)
@@ -81,11 +84,17 @@ class Problem:
 # %% ../../../nbs/models/mixture/search.ipynb #47821517
 FREEDOM = 4.0  # the usual robust choice: heavy tails with a finite variance
 CLEARLY = 0.04  # nats for each column; the development tables gain nothing from t below this
+FAR, FAR_SHARE = 4, 0.002  # standard deviations, and the cells beyond them: 30 times a normal's
 SCALES = np.geomspace(0.1, 2, 14)
 
 
 def choose_tails(em: EM, labels: np.ndarray) -> float | None:
     """Return the degrees of freedom that suit the rows of a partition, or None for Gaussians."""
+    if (
+        np.count_nonzero(np.abs(em.data.x) > FAR * em.data.x.std(axis=0))
+        <= FAR_SHARE * em.data.x.size
+    ):
+        return None
     found = em.step(np.eye(labels.max() + 1)[labels])
     own, q = found.distances[np.arange(len(labels)), labels][:, None], found.dimensions
 
@@ -165,9 +174,10 @@ class Search:
         keys = {name: pd.factorize(labels)[0].tobytes() for name, labels in starts.items()}
         distinct = {keys[name]: labels for name, labels in starts.items()}
         runs = {key: self.refine(np.eye(n_clusters)[z], effort) for key, z in distinct.items()}
+        graph = self.candidates.graph
         marks = {
-            key: judge(run, self.candidates.graph, self.baseline, self.em.weights)
-            | {"short": self.n_short(run)}
+            key: judge(run, graph, self.baseline, self.em.weights)
+            | {"at_start": neighbour_agreement(graph, distinct[key]), "short": self.n_short(run)}
             for key, run in runs.items()
         }
         table = scored(pd.DataFrame([marks[key] for key in keys.values()], index=list(keys)))
