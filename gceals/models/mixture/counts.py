@@ -21,6 +21,7 @@ from gceals.models.rows import distinct_rows
 # %% ../../../nbs/models/mixture/counts.ipynb #987acd0a
 AGREEMENT_WEIGHT = 2  # as in the contest, where the graph is asked twice
 SAME_AGREEMENT = 0.01
+HANDFUL, HANDFUL_SHARE = 10, 0.01
 
 
 def _stability(contest: Contest) -> float:
@@ -31,23 +32,25 @@ def _stability(contest: Contest) -> float:
 def _marks(search: Search, contest: Contest) -> dict[str, float]:
     """Return the winner's marks, with Eq. 1 as its gain."""
     best, (n, p) = contest.marks.iloc[0], search.em.data.x.shape
-    parameters = (contest.winner.r.shape[1] - 1) * (1 + 2 * p + (search.em.sizes - 1).sum())
+    sizes = np.bincount(contest.winner.labels, minlength=contest.winner.r.shape[1])
+    parameters = (len(sizes) - 1) * (1 + 2 * p + (search.em.sizes - 1).sum())
     return {
         "gain": best["gain"] - best["balance"] - parameters / n,
         "agreement": best["agreement"],
         "stability": _stability(contest),
-        "short": best["short"],
+        "short": max(best["short"], np.count_nonzero(sizes < min(HANDFUL, HANDFUL_SHARE * n))),
     }
 
 
 def _scored(marks: dict[int, dict[str, float]]) -> pd.DataFrame:
-    """Add Eq. 2 for each count whose clusters are all large enough, if any count's are."""
+    """Return the marks of each count, with its score."""
     table = pd.DataFrame(marks).T.sort_index()
-    table = table[table["short"] == table["short"].min()].drop(columns="short")
+    short = table.pop("short")
     gain, agreement, stability = table[["gain", "agreement", "stability"]].to_numpy().T
     beats = (gain[:, None] >= gain) & (agreement[:, None] >= agreement - SAME_AGREEMENT)
     credited = np.where(beats, stability, -np.inf).max(axis=1)
-    return table.assign(score=relative(table["gain"]) + AGREEMENT_WEIGHT * agreement + credited)
+    score = relative(table["gain"]) + AGREEMENT_WEIGHT * agreement + credited
+    return table.assign(score=score - short)
 
 # %% ../../../nbs/models/mixture/counts.ipynb #0388fcab
 ONE_BY_ONE = 11
@@ -86,8 +89,8 @@ def _split(before: np.ndarray, after: np.ndarray, weights: np.ndarray) -> str:
     shared = np.zeros((before.max() + 1, after.max() + 1))
     np.add.at(shared, (before, after), weights / weights.sum())
     parts = shared[(shared.sum(axis=1) - shared.max(axis=1)).argmax()]
-    kept = parts.max()
-    return f"the {parts.sum():.0%} cluster splits: {kept:.0%} stay together and {parts.sum() - kept:.0%} leave"
+    size, kept = parts.sum(), parts.max()
+    return f"the {size:.0%} cluster splits: {kept:.0%} stay together and {size - kept:.0%} leave"
 
 
 def _evidence(
