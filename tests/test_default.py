@@ -97,7 +97,10 @@ def test_ratings_are_clustered_by_their_level():
     trait, style = rng.normal(size=(600, 1)), rng.choice([0.5, 2], size=(600, 1))
     answers = (3 + style * (0.7 * trait + rng.normal(size=(600, 10)))).round().clip(1, 5)
     labels = fit(answers, 2).labels_
-    assert ari(answers.mean(axis=1) > 3, labels) > 0.7
+    assert (
+        abs(np.corrcoef(labels, answers.mean(axis=1))[0, 1]) > 0.6
+        and ari(style[:, 0], labels) < 0.2
+    )
 
 
 @pytest.mark.parametrize("kind", ["correlated", "lognormal", "categorical"])
