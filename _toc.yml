@@ -84,6 +84,8 @@ parts:
       - file: nbs/analysis/differences
       - file: nbs/analysis/profiles
       - file: nbs/analysis/stability
+      - file: nbs/analysis/refit
+      - file: nbs/analysis/alternatives
       - file: nbs/analysis/plots
       - file: nbs/analysis/answers
       - file: nbs/analysis/report_tables

@@ -2,6 +2,9 @@ from . import datasets as datasets
 from .deploy.drift import drift as drift
 from .deploy.model_files import load as load
 from .deploy.model_files import save as save
+from .analysis.alternatives import alternatives as alternatives
+from .analysis.refit import migration as migration
+from .analysis.refit import refit as refit
 from .analysis.profiles import describe as describe
 from .analysis.report import report as report
 from .analysis.stability import stability as stability

@@ -71,6 +71,9 @@ def _is_partitioned(X: Any) -> bool:
     return hasattr(type(X), "map_partitions")
 
 # %% ../../nbs/models/base.ipynb #82689ff7
+GONE = -1  # in `order_`, for a cluster that `refit` found no rows for
+
+
 class Labeller:
     """What a fitted `TableClusterer` says about rows."""
 
@@ -159,7 +162,7 @@ class Labeller:
         return scores
 
     def _public_scores(self, data: Encoded) -> np.ndarray:
-        return self._finite_scores(data)[:, self.order_]
+        return np.where(self.order_ == GONE, -np.inf, self._finite_scores(data)[:, self.order_])
 
     def _best(self, public_scores: np.ndarray) -> np.ndarray:
         """Take the argmax, breaking ties in the method's own order as `fit` does."""
@@ -203,7 +206,7 @@ class TableClusterer(Labeller, ClusterMixin, BaseEstimator):
     labels_ : ndarray of shape (n_rows,)
         Each fitted row's cluster. Cluster 0 is the largest.
     n_clusters_ : int
-        The number of clusters that hold rows.
+        The number of clusters. All hold rows, but for any that `refit` found gone.
     names_ : dict
         The names that `rename` has given, by cluster.
     sample_weight_ : ndarray of shape (n_rows,), or None
@@ -215,7 +218,7 @@ class TableClusterer(Labeller, ClusterMixin, BaseEstimator):
     least_filled_ : int
         A row with fewer filled cells is novel.
     order_ : ndarray of shape (n_clusters_,)
-        For each cluster, its position in the method's own fitted arrays.
+        For each cluster, its position in the method's own fitted arrays, or -1 if it has gone.
     n_fit_rows_ : int
         How many rows the method was fitted on. Every row is labelled.
     history_ : DataFrame

@@ -6,6 +6,7 @@
 __all__ = []
 
 # %% ../../nbs/models/searching.ipynb #5e96ce16
+from copy import copy
 from dataclasses import field, replace
 from numbers import Integral, Real
 from typing import Any, Self
@@ -300,6 +301,15 @@ def target_for(
     if problem.start is not None:
         return resume_target(problem, rng)
     return find_target(problem, model._count(problem, asked), rng)
+
+
+def pose_again(
+    model: SearchingClusterer, data: Encoded, column_weights: Any, n_clusters: int
+) -> tuple[Selection, Problem]:
+    """Return the problem that a fitted model would pose on all of `data` with other weights."""
+    twin = copy(model).set_params(column_weights=column_weights, max_samples=None)
+    problem = _pose(twin, data, range(n_clusters, n_clusters + 1), np.random.default_rng(0))[1]
+    return twin.selection_, problem
 
 
 def can_start(model: TableClusterer) -> bool:
