@@ -9,6 +9,7 @@ parts:
   - caption: How-to guides
     chapters:
       - file: nbs/tutorials/large_tables
+      - file: nbs/howto/database
   - caption: Theory
     chapters:
       - file: nbs/theory/metrics
@@ -156,6 +157,16 @@ parts:
       - file: nbs/deploy/upgrades
       - file: nbs/aliases
       - file: nbs/deferred
+  - caption: "Appendix: a model as SQL"
+    chapters:
+      - file: nbs/deploy/sql/query
+      - file: nbs/deploy/sql/text
+      - file: nbs/deploy/sql/numbers
+      - file: nbs/deploy/sql/dates
+      - file: nbs/deploy/sql/rows
+      - file: nbs/deploy/sql/scores
+      - file: nbs/deploy/sql/mixture
+      - file: nbs/deploy/sql/export
   - caption: "Appendix: benchmarks of the parts"
     chapters:
       - file: nbs/experiments/benchmarks/sweep

@@ -5,6 +5,7 @@ from .deploy.model_files import save as save
 from .analysis.alternatives import alternatives as alternatives
 from .analysis.refit import migration as migration
 from .analysis.refit import refit as refit
+from .deploy.sql.export import to_sql as to_sql
 from .analysis.profiles import describe as describe
 from .analysis.report import report as report
 from .analysis.stability import stability as stability

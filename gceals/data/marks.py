@@ -45,6 +45,7 @@ _SIZES = [
     {name: size for names, size in kind.items() for name in names.split()}
     for kind in _KINDS_OF_UNIT
 ]
+UNITS = tuple(name for sizes in _SIZES for name in sizes)
 
 
 def singular(unit: str) -> str:
