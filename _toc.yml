@@ -8,6 +8,9 @@ parts:
       - file: nbs/tutorials/choosing_a_method
   - caption: How-to guides
     chapters:
+      - file: nbs/howto/customer_segments
+      - file: nbs/howto/weighted_survey
+      - file: nbs/howto/monthly_rerun
       - file: nbs/tutorials/large_tables
       - file: nbs/howto/database
   - caption: Theory
@@ -87,6 +90,7 @@ parts:
       - file: nbs/analysis/stability
       - file: nbs/analysis/refit
       - file: nbs/analysis/alternatives
+      - file: nbs/analysis/crossings
       - file: nbs/analysis/plots
       - file: nbs/analysis/answers
       - file: nbs/analysis/report_tables
@@ -147,6 +151,7 @@ parts:
       - file: nbs/files/writing
       - file: nbs/deploy/model_files
       - file: nbs/deploy/outputs
+      - file: nbs/deploy/choices
       - file: nbs/deploy/labelling
       - file: nbs/cli/arguments
       - file: nbs/cli/settings

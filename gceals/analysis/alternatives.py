@@ -119,7 +119,8 @@ def _marks(rivals: list[_Rival], whole: Search) -> pd.DataFrame:
         mark = judge(seen_whole, graph, whole.baseline, whole.em.weights)
         mark["agreement"] = neighbour_agreement(graph, rival.mixture.labels)
         marks.append(mark | {"short": rival.search.n_short(rival.mixture)})
-    return scored(pd.DataFrame(marks))
+    table = pd.DataFrame(marks)
+    return scored(table.assign(at_start=table["agreement"]))  # a rival is its own start
 
 # %% ../../nbs/analysis/alternatives.ipynb #160a08dd
 MANY_TIMES = 3

@@ -25,6 +25,7 @@ from matplotlib.figure import Figure
 import gceals
 from . import report_tables
 from .answers import five_answers
+from .crossings import crossings
 from .plots import MAX_POINTS, plot_embedding, plot_history
 from .profiles import Description, column_use, describe
 from .stability import stability, verdict_of
@@ -141,6 +142,11 @@ def _sections(model: TableClusterer, table: Any, description: Description) -> di
     }
 
 
+def _crossings(model: TableClusterer, others: Any, table: Any) -> list[tuple[Any, Any]]:
+    found = crossings(model, others, table)
+    return [(crossing, report_tables.crossing_lines(crossing.counts)) for crossing in found]
+
+
 def _cautions(model: TableClusterer, table: Any, assigned: pd.DataFrame) -> list[str]:
     # The summary gives the verdict, which refits may have changed since the fit warned.
     fit_verdict = str(getattr(model, "verdict_", None))
@@ -182,6 +188,7 @@ def report(
     n_resamples: int = 5,
     source: str | Path | None = None,
     sample_weight: Any = None,
+    alternatives: Any = None,
 ) -> Path:
     """Write one self-contained HTML page that explains the clusters.
 
@@ -205,6 +212,9 @@ def report(
         Where the table came from. By default, the name of the file that `read_table` read.
     sample_weight : column name or array, optional
         As for `describe`.
+    alternatives : int or list of models, optional
+        Other groupings to set against this one: how many to look for, or the result of
+        `gceals.alternatives`. A dict gives each its number.
     """
     description = describe(model, table, sample_weight=sample_weight)
     assigned = model.assign(table, check_drift=False)
@@ -225,6 +235,7 @@ def report(
         n_sampled=len(table) if len(table) < description.clusters["size"].sum() else 0,
         n_doubtful=(confidence < LEAST_CONFIDENCE).sum(),
         n_resamples=n_resamples if agreement else 0,
+        crossings=None if alternatives is None else _crossings(model, alternatives, table),
         **_sections(model, table, description),
     )
     with atomic_path(path) as draft:

@@ -90,6 +90,18 @@ def gap_lines(description: Description) -> list[Line]:
         for name, shares in description.gaps.head(MAX_LINES).to_dict("index").items()
     ]
 
+# %% ../../nbs/analysis/report_tables.ipynb #65a46aef
+def crossing_lines(counts: pd.DataFrame) -> list[Line]:
+    """Lay out a table of counts that has a row for each cluster of the report."""
+    shares = counts.div(counts.sum(axis=1).clip(lower=1), axis=0)
+    return [
+        Line(
+            shorten(name) if isinstance(name, str) else f"Its cluster {name}",
+            {k: (percent(share), tint(share)) for k, share in enumerate(column)},
+        )
+        for name, column in shares.items()
+    ]
+
 # %% ../../nbs/analysis/report_tables.ipynb #b509ff14
 MAX_TYPICAL_COLUMNS, MAX_CELL, LEAST_DIGITS = 6, 40, 6
 

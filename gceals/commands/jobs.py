@@ -46,6 +46,12 @@ def _name(text: str) -> tuple[int, str]:
     return int(number), name.strip()
 
 
+def _count(text: str) -> int:
+    if not text.isdecimal():
+        raise argparse.ArgumentTypeError(f"give a whole number from 0 up, not {text!r}")
+    return int(text)
+
+
 def _cluster_flags(parser: argparse.ArgumentParser) -> None:
     add_file_flags(parser)
     add = parser.add_argument
@@ -53,15 +59,24 @@ def _cluster_flags(parser: argparse.ArgumentParser) -> None:
     add("--report", metavar="FILE.html", help="write a page that explains the clusters")
     add("--name", metavar="N=NAME", type=_name, action="append", help="name a cluster")
     add("--row-weights", metavar="COL", help="the column that says how much each row counts")
+    add("--like", metavar="OLD", help="keep a saved model's settings, clusters, numbers and names")
+    others: dict[str, Any] = {"type": _count, "default": 0}
+    add("--alternatives", metavar="N", help="look for up to N other groupings", **others)
+    add("--grouping", metavar="I", help="adopt the other grouping I, from 1", **others)
     add_model_flags(parser)
 
-
+# %% ../../nbs/cli/jobs.ipynb #3b1925c9
 def _cluster(args: argparse.Namespace) -> None:
     from gceals.deploy.labelling import cluster_file
+    from gceals.files.drafts import check_paths
 
-    model = model_from(args)
+    like = None
+    if args.like:
+        check_paths(args.like, args.output, args.report)  # --save may replace it
+        like = gceals.load(args.like)
+    model = model_from(args, like)
     if args.row_weights and "sample_weight" not in inspect.signature(model.fit).parameters:
-        raise lacking(args.method, "--row-weights")
+        raise lacking(type(model).__name__.lower(), "--row-weights")
     table = cluster_file(
         model,
         args.table,
@@ -70,11 +85,17 @@ def _cluster(args: argparse.Namespace) -> None:
         report=args.report,
         sample_weight=args.row_weights,
         names=dict(args.name or []),
+        like=like,
+        alternatives=args.alternatives,
+        grouping=args.grouping,
         max_rows=SAMPLE_ROWS,
         **file_options(args),
     )
     if not args.quiet:
         _summarise(model, table)
+        if args.alternatives or args.grouping:
+            found = table.attrs["groupings"] or ["No other grouping is both good and different."]
+            say("\n".join(["", *found]))
         if written := [path for path in (args.output, args.report, args.save) if path]:
             say(f"\nWrote {', '.join(written)}.")
 

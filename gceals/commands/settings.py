@@ -11,7 +11,7 @@ import difflib
 import math
 import re
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
 import gceals
@@ -133,7 +133,7 @@ _SETTINGS: dict[str, dict[str, Any]] = {
         dest="gaps", choices=["auto", "ignore", "use"], help="may empty cells shape the clusters?"
     ),
     "--seed": dict(
-        dest="random_state", metavar="N", type=_seed, default=0, help="the random seed (default: 0)"
+        dest="random_state", metavar="N", type=_seed, help="the random seed (default: 0)"
     ),
 }
 _COMBINED: dict[str, Callable[[Any], Any]] = {
@@ -147,9 +147,9 @@ def add_model_flags(parser: argparse.ArgumentParser) -> None:
     """Add the flags that choose the method and its settings."""
     add = parser.add_argument_group("the model").add_argument
     count = "the number of clusters, a range such as 4-6, or auto (default)"
-    add("-k", "--clusters", dest="k", metavar="N", type=_clusters, default="auto", help=count)
+    add("-k", "--clusters", dest="k", metavar="N", type=_clusters, help=count)
     methods = f"one of {', '.join(METHODS)} (default: gceals)"
-    add("--method", metavar="NAME", type=_method, default="gceals", help=methods)
+    add("--method", metavar="NAME", type=_method, help=methods)
     for flag, options in _SETTINGS.items():
         add(flag, **options)
     add("--device", metavar="D", default="auto", help="cpu, cuda or auto (default)")
@@ -160,24 +160,45 @@ def lacking(method: str, flag: str) -> ValueError:
     return ValueError(f"{method} does not take {flag}. Leave it out, or use the method gceals.")
 
 
-def model_from(args: argparse.Namespace) -> Any:
-    """Return the unfitted estimator that the flags describe."""
-    model = getattr(gceals, METHODS[args.method])(n_clusters=args.k)
-    known, settings = model.get_params(), {}
+def _unsteered(args: argparse.Namespace, like: Any) -> Any:
+    """Return the estimator that `--method` names, or a copy of the settings of `like`."""
+    if like is None:
+        return getattr(gceals, METHODS[args.method or "gceals"])(n_clusters="auto", random_state=0)
+    if args.method and METHODS[args.method] != type(like).__name__:
+        raise ValueError(f"--like keeps the method, {type(like).__name__}. Leave --method out.")
+    return type(like)(**like.get_params(deep=False))
+
+
+def _added(old: Any, new: Any) -> Any:
+    """Add a flag's columns or codes to an old setting. Anything else replaces it."""
+    if old is None or not isinstance(new, dict | list) or not new:
+        return new
+    if isinstance(old, Mapping) or isinstance(new, dict):
+        by_column = [given if isinstance(given, Mapping) else {"*": given} for given in (old, new)]
+        return {**by_column[0], **by_column[1]}
+    kept = list(old) if isinstance(old, Iterable) and not isinstance(old, str) else [old]
+    return list(dict.fromkeys([*kept, *new]))
+
+# %% ../../nbs/cli/settings.ipynb #79556938
+def model_from(args: argparse.Namespace, like: Any = None) -> Any:
+    """Return the unfitted estimator that the flags describe, on top of the settings of `like`."""
+    model = _unsteered(args, like)
+    known, method = model.get_params(), type(model).__name__.lower()
+    settings = {} if args.k is None else {"n_clusters": args.k}
     for flag, options in _SETTINGS.items():
         name = options["dest"]
         if getattr(args, name) is None:
             continue
         if name not in known:
-            raise lacking(args.method, flag)
+            raise lacking(method, flag)
         value = getattr(args, name)
-        settings[name] = _COMBINED[name](value) if name in _COMBINED else value
+        settings[name] = _added(known[name], _COMBINED[name](value) if name in _COMBINED else value)
     if isinstance(args.k, tuple) and "max_clusters" not in known:
-        raise lacking(args.method, "a range for -k")
+        raise lacking(method, "a range for -k")
     if "device" in known:
         settings["device"] = args.device
     elif args.device not in ("auto", "cpu"):
-        raise ValueError(f"{args.method} runs on the CPU only. Leave --device out.")
+        raise ValueError(f"{method} runs on the CPU only. Leave --device out.")
     if "verbose" in known:
         settings["verbose"] = not args.quiet and sys.stderr.isatty()
     return model.set_params(**settings)

@@ -27,6 +27,7 @@ from ..data.findings import Findings
 from ..data.formats import CellFormat
 from ..data.requests import Request, match_key, read_requests
 from ..data.summaries import NO_SUMMARIES, Watch
+from .choices import Choice
 from .outputs import one_ahead, write_labelled
 from ..files.conventions import Conventions, Typist
 from ..files.drafts import AnyPath, atomic_path, check_paths
@@ -77,6 +78,7 @@ def _read_to_fit(
     max_rows: int | None,
     keep_totals: bool,
     notes: Notes,
+    like: TableClusterer | None,
 ) -> _Fitting:
     file = source.read(notes, streamed=max_rows is not None)
     first = next(file.chunks)
@@ -88,7 +90,8 @@ def _read_to_fit(
         n_rows = len(cells)
     else:
         cells, n_rows = draw_rows(file.chunks, max_rows, seed)
-    forms = replace(conventions, separator=file.separator).formats(cells, requests)
+    fitted = {} if like is None else _formats_like(like, list(cells.columns), requests)
+    forms = replace(conventions, separator=file.separator).formats(cells, requests, fitted)
     if max_rows is None or len(cells) == n_rows:
         cells, table = Typist(forms, notes, keep_totals).read(cells, is_whole=True)
         return _Fitting(file, forms, table, cells, len(cells))
@@ -142,6 +145,15 @@ def _converted(forms: Mapping[str, CellFormat]) -> dict[str, CellFormat]:
     return {name: form for name, form in forms.items() if form.kind in ("number", "date")}
 
 
+def _formats_like(
+    like: TableClusterer, names: list[str], requests: Mapping[str, Request]
+) -> dict[str, CellFormat]:
+    """Return an old model's formats, to settle what a new file's own cells leave open."""
+    used = _used(like)
+    found = {name: used[old] for old, name in match_names(used, names).items()}
+    return _converted({name: form for name, form in found.items() if requests[name].role is None})
+
+
 def _used(model: TableClusterer) -> dict[str, Any]:
     return {column.name: column.format for column in model.encoder_.columns_ if column.role.is_used}
 
@@ -167,6 +179,14 @@ def _write_fitted(
     return notes, stream.sizes.tolist()
 
 
+def _in_words(model: TableClusterer, others: dict[int, Any], table: pd.DataFrame) -> list[str]:
+    if not others:
+        return []
+    from gceals.analysis.crossings import crossings
+
+    return [str(crossing) for crossing in crossings(model, others, table)]
+
+
 def _note_old_clusters(model: TableClusterer, names: list[str], notes: Notes) -> None:
     old = match_names(["cluster"], names).get("cluster")
     request = _requests(model, names, None).get(old or "")
@@ -183,6 +203,9 @@ def cluster_file(
     report: AnyPath | None = None,
     sample_weight: str | None = None,
     names: Mapping[Any, str] | None = None,
+    like: TableClusterer | None = None,
+    alternatives: int = 0,
+    grouping: int = 0,
     max_rows: int | None = None,
     escape_formulas: bool = True,
     keep_totals: bool = False,
@@ -205,6 +228,12 @@ def cluster_file(
         The column that says how much each row counts.
     names : dict, optional
         Names for the clusters, as for `rename`. The output then has a `name` too.
+    like : fitted estimator, optional
+        The model whose clusters, numbers, names and weight column to keep, as in `refit`.
+    alternatives : int, default 0
+        How many other groupings to look for. The report shows them.
+    grouping : int, default 0
+        The other grouping, from 1, that `model` becomes. 0 is its own.
     max_rows : int, optional
         Fit on a sample of at most this many rows of a CSV or Parquet file, and stream the rest.
         Then the file's length has no limit. The command gives 200,000.
@@ -217,16 +246,21 @@ def cluster_file(
     -------
     DataFrame
         The table or the sample that was fitted, indexed by line in the file less one. Its `attrs`
-        hold the `n_rows` and the `cluster_sizes` of the whole file.
+        hold the `n_rows` and the `cluster_sizes` of the whole file, and a sentence on each of the
+        other `groupings`.
     """
     form = output_form(output)
     check_paths(source, output, save, report)
     if report is not None and os.path.splitext(report)[1].lower() not in ("", ".html", ".htm"):
         raise ValueError(f"The report is a web page, so end the name {report} with .html.")
+    choice = Choice(like, alternatives, grouping)
+    choice.check(model)
+    if like is not None and sample_weight is None:
+        sample_weight = like.encoder_.weight_name()
     with Source(source, **reading) as file, ExitStack() as drafts:
         notes, conventions = Notes(), Conventions(None, decimal, dayfirst)
         fitting = _read_to_fit(
-            model, file, conventions, sample_weight, max_rows, keep_totals, notes
+            model, file, conventions, sample_weight, max_rows, keep_totals, notes, like
         )
         table, is_sample = fitting.table, fitting.cells is None
         if form == ".xlsx":
@@ -235,7 +269,7 @@ def cluster_file(
         _note_old_clusters(model, list(table.columns), notes := Notes())
         said += notes.warn()
 
-        model.fit(table, **({} if sample_weight is None else {"sample_weight": sample_weight}))
+        others = choice.fit(model, table, sample_weight)
         model.rename(names or {})
         rows_draft, model_draft, report_draft = (
             None if path is None else drafts.enter_context(atomic_path(path))
@@ -246,10 +280,12 @@ def cluster_file(
         model.warnings_[:0] = said + later if is_sample else said
         table.attrs["source"] = os.path.basename(file.name)
         table.attrs |= {"n_rows": sum(sizes), "n_sampled": len(table), "cluster_sizes": sizes}
+        table.attrs["groupings"] = _in_words(model, others, table)
         if model_draft:
             gceals.save(model, model_draft)
         if report_draft:
-            gceals.report(model, table, report_draft)
+            shown = others if alternatives or grouping else None
+            gceals.report(model, table, report_draft, alternatives=shown)
     return table
 
 # %% ../../nbs/deploy/labelling.ipynb #6c3bf662

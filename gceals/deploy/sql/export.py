@@ -43,7 +43,7 @@ from gceals.deploy.sql.scores import (
     network_scores,
     similarity_scores,
 )
-from ...models.base import TableClusterer
+from ...models.base import GONE, TableClusterer
 from ...models.gceals import GCEALS
 from ...models.kmfm import KMFM
 from ...models.mixed_mixture import MixedMixture
@@ -64,7 +64,8 @@ def _label(query: Query, model: Any, names: Mapping[str, str]) -> Term:
     own, lifts = _SCORES[type(model)](query, model, row), getattr(model, "lifts_", None)
     if lifts is not None:
         own = [query.join("+", pair) for pair in zip(own, lifts, strict=True)]
-    scores = {number: query.let(own[model.order_[number]]) for number in np.argsort(model.order_)}
+    living = [number for number in np.argsort(model.order_) if model.order_[number] != GONE]
+    scores = {number: query.let(own[model.order_[number]]) for number in living}
     best = query.let(query.greatest(list(scores.values())))
     wins = [(query.sql(":x = :best", x=x, best=best), number) for number, x in scores.items()]
     return query.case([(query.join("OR", query.unreadable), None), *wins])
