@@ -111,8 +111,10 @@ _FRAMES = {
     "FROM (SELECT {row}, UNNEST([answer]) AS value FROM {last}) AS gceals_label",
     SQLITE: "SELECT {source}.*, {new}\nFROM {table} AS {source}\n"
     "CROSS JOIN JSON_EACH(JSON_ARRAY((\n{chain}\nSELECT answer FROM {last}))) AS gceals_label",
-    POSTGRES: "SELECT {source}.*, {new}\nFROM {table} AS {source}\nLEFT JOIN LATERAL (\n{chain}\n"
-    "SELECT GENERATE_SERIES(answer, answer) AS value FROM {last} LIMIT 1) AS gceals_label ON TRUE",
+    POSTGRES: "SELECT {source}.*, {new}\nFROM {table} AS {source}\nLEFT JOIN LATERAL (\n"
+    "SELECT GENERATE_SERIES(answer, answer) AS value FROM (SELECT (\n{chain}\n"
+    "SELECT answer FROM {last}) FROM (SELECT {source}.* OFFSET 0) AS {source} OFFSET 0\n"
+    ") AS gceals_answer LIMIT 1) AS gceals_label ON TRUE",
 }
 
 

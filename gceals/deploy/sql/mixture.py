@@ -85,12 +85,16 @@ class _Gaps:
 
 def _find_gaps(query: Query, missing: list[Term], n_slots: int) -> _Gaps:
     counts = [query.join("+", missing[: j + 1]) for j in range(len(missing))]
-    slots = [query.let(query.join("*", pair)) for pair in zip(missing, counts, strict=True)]
+    total, formula = query.let(counts[-1]), "CASE WHEN :total < :p THEN :gap * :count ELSE 0 END"
+    slots = [
+        query.let(formula, total=total, p=len(missing), gap=gap, count=count)
+        for gap, count in zip(missing, counts, strict=True)
+    ]
     columns = [
         query.let(query.case((query.among(slot, [i]), j) for j, slot in enumerate(slots)))
         for i in range(1, n_slots + 1)
     ]
-    gaps = _Gaps(query.let(counts[-1]), slots, columns)
+    gaps = _Gaps(total, slots, columns)
     if n_slots < len(missing) - 1:
         query.decline(
             query.sql(":n > :most AND :n < :p", n=gaps.count, most=n_slots, p=len(missing))

@@ -68,14 +68,20 @@ def _factors(form: CellFormat) -> tuple[dict[str, float], dict[str, float]]:
     return before, after
 
 
-def _factor(query: Query, before: Term, after: Term, form: CellFormat) -> Term:
-    sizes = [
-        query.double(query.look_up(query.let("TRIM(:x, :y)", x=marks, y=_SIGNS), table))
-        for marks, table in zip((before, after), _factors(form), strict=True)
-    ]
-    size = query.let(query.join("*", sizes))
-    signs = [fits(query, before, f"*[{_MINUS}]*"), fits(query, after, "[−–-]", "*[^.,-][−–-]")]
-    return query.case([(query.join("OR", signs), query.sql("-ABS(:x)", x=size))], size)
+def _factor(query: Query, text: Term, before: Term, after: Term, form: CellFormat) -> Term:
+    first, last = (query.let("TRIM(:x, :y)", x=marks, y=_SIGNS) for marks in (before, after))
+    openers, closers = _factors(form)
+    is_money = fits(query, text, f"*[{CURRENCY_SIGNS}]*")  # the m of $3m is a scale in any column
+    scale = query.case([(is_money, query.look_up(last, SCALE_LETTERS))])
+    sizes = query.look_up(first, openers), query.look_up(last, closers, scale)
+    size = query.let(query.join("*", [query.double(size) for size in sizes]))
+    is_negative = query.sql(
+        ":opens OR (:ends AND NOT :no_cents)",
+        opens=fits(query, before, f"*[{_MINUS}]*"),
+        ends=fits(query, after, "*[−–-]"),
+        no_cents=fits(query, text, "*[0-9][.,][−–-]*"),  # 5,- is five
+    )
+    return query.case([(is_negative, query.sql("-ABS(:x)", x=size))], size)
 
 # %% ../../../nbs/deploy/sql/numbers.ipynb #fcdfa999
 def _fraction(query: Query, digits: Term, bottom: Term) -> Term:
@@ -121,7 +127,7 @@ def text_number(query: Query, text: Term, form: CellFormat) -> Term:
     dashes = [f"[{CURRENCY_SIGNS}]{gap}[–-]" for gap in ("", " ")]  # an accountant's zero
     if "-" in form.kept:
         dashes.append("[–—-]")
-    marked = query.join("*", [value, _factor(query, before, after, form)])
+    marked = query.join("*", [value, _factor(query, text, before, after, form)])
     return query.let(query.case([(fits(query, text, *dashes), 0.0)], marked))
 
 # %% ../../../nbs/deploy/sql/numbers.ipynb #5d79c512

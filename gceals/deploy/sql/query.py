@@ -24,24 +24,24 @@ class Engine:
     dialect: str  # SQLGlot's name
     title: str
     most_columns: int  # in one SELECT
-    fence: str  # ends a step that must not be merged with the next
+    fence: str  # wraps a step that must not be merged with the next
     character: str  # the function that gives a code point's character
     is_number: str
     as_number: str  # of a cell that `is_number`
 
 
 DUCKDB = Engine(
-    *("duckdb", "DuckDB", 10_000, "", "CHR"),  # it has no limit, but plans wide steps slowly
+    *("duckdb", "DuckDB", 10_000, "({})", "CHR"),  # it has no limit, but plans wide steps slowly
     is_number="REGEXP_MATCHES(TYPEOF({x}), '^(U?[A-Z]*INT|U?INTEGER|FLOAT|DOUBLE|DECIMAL.*)$')",
     as_number="NULLIF(TRY_CAST(CAST({x} AS TEXT) AS DOUBLE), CAST('NaN' AS DOUBLE))",
 )
 SQLITE = Engine(
-    *("sqlite", "SQLite", 2000, " LIMIT -1 OFFSET 0", "CHAR"),
+    *("sqlite", "SQLite", 2000, "({} LIMIT -1 OFFSET 0)", "CHAR"),
     is_number="TYPEOF({x}) IN ('integer', 'real')",
     as_number="CAST({x} AS REAL)",
 )
 POSTGRES = Engine(
-    *("postgres", "PostgreSQL", 1600, " OFFSET 0", "CHR"),
+    *("postgres", "PostgreSQL", 1600, "MATERIALIZED ({})", "CHR"),
     is_number="PG_TYPEOF({x}) IN ('int2', 'int4', 'int8', 'float4', 'float8', 'numeric')",
     as_number="NULLIF(CAST(CAST({x} AS TEXT) AS DOUBLE PRECISION), 'NaN')",
 )
@@ -231,7 +231,7 @@ class Query(Formulas):
             if keep_row:
                 columns.insert(0, ROW if step else f"{SOURCE} AS {ROW}")
             name = LAST_STEP if step == length else f"gceals_{step}"
-            clauses.append(f"{name} AS ({self._select(columns, step, table)})")
+            clauses.append(f"{name} AS {self._select(columns, step, table)}")
             names = sorted(needs, key=lambda name: int(name[1:]))
             new = {name: self.values[name] for name in names if self.steps[name] == step - 1}
             columns = [f"{new[name].text} AS {name}" if name in new else name for name in names]
@@ -246,7 +246,7 @@ class Query(Formulas):
             )
         source = f" FROM {table} AS {SOURCE}" if table else ""
         source = f" FROM gceals_{step - 1}" if step else source
-        return f"SELECT {', '.join(columns) or '0 AS nothing_yet'}{source}{self.engine.fence}"
+        return self.engine.fence.format(f"SELECT {', '.join(columns)}{source}")
 
 # %% ../../../nbs/deploy/sql/query.ipynb #529dc552
 NEGLIGIBLE = 1e-150
