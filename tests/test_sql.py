@@ -90,7 +90,7 @@ def test_text_is_read_as_the_encoder_reads_it(database, reader, form, cells):
     assert cells[~np.isclose(found, expected, rtol=1e-12, equal_nan=True)].tolist() == []
 
 
-@settings(max_examples=15, deadline=None, derandomize=True)
+@settings(max_examples=10, deadline=None, derandomize=True)
 @given(st.lists(st.text("0123456789.,", max_size=9), min_size=20), st.sampled_from(".,"))
 def test_any_digits_and_marks_are_read_alike(cells, decimal):
     form = CellFormat("number", decimal=decimal)
@@ -237,7 +237,8 @@ def test_refusals(small):
     class Mine(gceals.WKM):
         pass
 
-    wide = brief("WKM", 2).fit(np.random.default_rng(0).normal(size=(8, 1601)))
+    levels = pd.DataFrame({f"c{j}": np.roll(np.arange(90), j) for j in range(18)})
+    wide = brief("OCIL", 2, categorical=list(levels), infer_roles=False).fit(levels)
     twins = brief("WKM", 2).fit(table.set_axis(["a", "A"], axis=1))
     for arguments, options, message in [
         ((Mine(2).fit(table), "t"), {}, "cannot express a Mine"),

@@ -6,6 +6,8 @@
 __all__ = []
 
 # %% ../../../nbs/deploy/sql/dates.ipynb #11e30fbf
+from typing import Any
+
 import numpy as np
 import pandas as pd
 
@@ -48,7 +50,10 @@ def _clock(query: Query, text: Term, is_stopwatch: bool | None = None) -> tuple[
     if is_stopwatch is not None:
         is_short = query.sql(
             ":c IS NULL AND :half IS NULL AND (:f IS NOT NULL OR :always = 1)",
-            **{"c": c, "half": half, "f": fraction, "always": int(is_stopwatch)},
+            c=c,
+            half=half,
+            f=fraction,
+            always=int(is_stopwatch),
         )
         seconds = query.case([(is_short, query.sql(":a * 60 + :b", a=a, b=b))], seconds)
     formula = ":x + COALESCE(CAST('0.' || SUBSTRING(:f, 1, 9) AS DOUBLE), 0)"
@@ -80,7 +85,9 @@ def _days(query: Query, year: Term, month: Term, day: Term) -> Term:
     return query.let(
         "CASE WHEN :y BETWEEN 1000 AND 2999 AND :m BETWEEN 1 AND 12 "
         "AND :d BETWEEN 1 AND :later - :start THEN :start + :d - 1 END",
-        **{"y": year, "m": month, "d": day},
+        y=year,
+        m=month,
+        d=day,
         start=_first_of_month(query, year, month),
         later=_first_of_month(query, year, query.sql(":m + 1", m=month)),
     )
@@ -104,7 +111,7 @@ def _parts(query: Query, text: Term, form: CellFormat) -> list[Term]:
         starts = fits(query, text, "[0-9]*")
         return query.sql(condition, a=a, b=b, named=named, starts=starts, rest=rest)
 
-    shapes = [
+    shapes: list[tuple[Term, tuple[Any, ...]]] = [
         (when(":rest <> ''"), (a, None, None)),
         (when(":named > 0 AND :b >= 0"), (b, named, a)),  # 5 Jan 2024
         (when(":named > 0 AND :starts"), (LEAP_YEAR, named, a)),  # 5-Jan
@@ -127,7 +134,8 @@ def date_value(query: Query, cell: Term, form: CellFormat) -> Term:
     query.decline(query.sql(":x IS NOT NULL AND NOT :code", x=number, code=is_code))
     date = query.let(
         "CASE WHEN :colon > 0 THEN RTRIM(SUBSTRING(:x, 1, :colon - 1), :digits) ELSE :x END",
-        **{"x": text, "digits": DIGITS},
+        x=text,
+        digits=DIGITS,
         colon=query.sql("STR_POSITION(:x, ':')", x=text),
     )
     seconds, zone = _clock(query, query.let("SUBSTRING(:x, LENGTH(:y) + 1)", x=text, y=date))
@@ -139,7 +147,9 @@ def date_value(query: Query, cell: Term, form: CellFormat) -> Term:
     days = query.let(
         ":days + COALESCE(:seconds - :zone, 0) / :day",
         days=_days(query, *_parts(query, date, form)),
-        **{"seconds": seconds, "zone": _zone(query, zone), "day": SECONDS_IN_A_DAY},
+        seconds=seconds,
+        zone=_zone(query, zone),
+        day=SECONDS_IN_A_DAY,
     )
     codes = as_floats(pd.Series(read_dates(as_texts(form.missing).str.lower(), form)))
     return query.let(query.case([(query.among(days, codes[~np.isnan(codes)]), None)], days))
@@ -167,7 +177,11 @@ def duration_value(query: Query, cell: Term, form: CellFormat) -> Term:
         "CASE WHEN :text = '0' OR (:rest = '' AND :counts) THEN :sign * :amounts "
         "WHEN :left_over = '' AND :amounts = 0 THEN :sign * :clock "
         "WHEN :left_over = '' THEN :sign * :amounts + :clock END",
-        **{"text": text, "rest": rest, "sign": sign, "clock": clock, "left_over": left},
+        text=text,
+        rest=rest,
+        sign=sign,
+        clock=clock,
+        left_over=left,
         amounts=query.join("+", amounts),
         counts=fits(query, text, "*[0-9]*"),
     )

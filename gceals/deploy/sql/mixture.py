@@ -125,7 +125,7 @@ def _completed(
     }
     right = [query.let(query.look_up(column, slopes)) for column in gaps.columns]
     moves, log_determinant = solve(query, lower, right)
-    by_slot = {0: 0, **dict(enumerate(moves, 1))}
+    by_slot = dict(enumerate([0, *moves]))  # slot 0 comes first, for speed
     is_empty, moved = query.among(gaps.count, [len(x)]), []
     for value, slot, centre in zip(x, gaps.slots, mean, strict=True):
         value = query.sql(":x - :move", x=value, move=query.look_up(slot, by_slot, 0))
@@ -160,7 +160,10 @@ def mixture_scores(query: Query, model: Any, row: Row) -> list[Term]:
         if parts.freedom is not None:
             distance = query.sql(
                 "(:freedom + :total - :lost) * LN(1 + :d / :freedom)",
-                **{"freedom": parts.freedom, "total": weights.sum(), "lost": lost, "d": distance},
+                freedom=parts.freedom,
+                total=weights.sum(),
+                lost=lost,
+                d=distance,
             )
         scores[k] = query.sql(":score - :d / 2", score=scores[k], d=distance)
     return scores

@@ -91,13 +91,18 @@ def _fraction(query: Query, digits: Term, bottom: Term) -> Term:
     is_fraction = query.sql(
         "LENGTH(:top) BETWEEN 1 AND 3 AND LENGTH(:bottom) BETWEEN 1 AND 3 AND :b "
         "AND LENGTH(:whole) < :most AND NOT :w",
-        **{"top": top, "bottom": bottom, "whole": whole, "most": MOST_DIGITS},
+        top=top,
+        bottom=bottom,
+        whole=whole,
+        most=MOST_DIGITS,
         b=fits(query, bottom, "[1-9]*"),
         w=fits(query, whole, "*[^0-9 ]*", "* * *"),
     )
     value = query.sql(
         "CASE WHEN :a <= :b THEN CAST('0' || TRIM(:whole) AS DOUBLE) + :a / :b END",
-        **{"a": query.double(top), "b": query.double(bottom), "whole": whole},
+        a=query.double(top),
+        b=query.double(bottom),
+        whole=whole,
     )
     return query.let(query.case([(is_fraction, value)]))
 
@@ -121,7 +126,10 @@ def text_number(query: Query, text: Term, form: CellFormat) -> Term:
         "SUBSTRING(:x, 2)", x=query.case([(is_over, query.sql(start, x=tail, y=after))])
     )
     value = query.case(
-        [(query.sql(":x IS NULL", x=bottom), digits_value(query, digits, form.decimal))],
+        [
+            (fits(query, rest, "*[.,][.,]*"), None),
+            (query.sql(":x IS NULL", x=bottom), digits_value(query, digits, form.decimal)),
+        ],
         _fraction(query, digits, bottom),
     )
     dashes = [f"[{CURRENCY_SIGNS}]{gap}[–-]" for gap in ("", " ")]  # an accountant's zero

@@ -51,12 +51,10 @@ ENGINES = {"duckdb": DUCKDB, "sqlite": SQLITE, "postgres": POSTGRES, "postgresql
 @cache
 def translated(formula: str, dialect: str) -> str:
     """Return a formula in a dialect, with `{x}` in place of each `:x`."""
-    from sqlglot import exp, parse_one
+    from sqlglot import parse_one
 
-    def gap(node: Any) -> Any:
-        return exp.Var(this=f"{{{node.name}}}") if isinstance(node, exp.Placeholder) else node
-
-    return parse_one(formula).transform(gap).sql(dialect)
+    as_columns = re.sub(r":(\w+)", r"gap_\1", formula)
+    return re.sub(r"gap_(\w+)", r"{\1}", parse_one(as_columns).sql(dialect))
 
 # %% ../../../nbs/deploy/sql/query.ipynb #501ba659
 def quoted_name(name: str, engine: Engine) -> str:

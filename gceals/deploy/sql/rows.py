@@ -82,7 +82,9 @@ def _scaled(query: Query, x: Term, scale: Scale, j: int) -> Term:
     )
     z = query.sql(
         "CASE WHEN ABS(:x) < :least THEN 0 ELSE :x / :spread END",
-        **{"x": shift, "least": LEAST_Z * scale.spread[j], "spread": scale.spread[j]},
+        x=shift,
+        least=LEAST_Z * scale.spread[j],
+        spread=scale.spread[j],
     )
     if (scale.power == 1).all():
         return _clipped(query, z, GREATEST_Z)
