@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from databases import DIALECTS, Database, postgres_programs, postgres_server
-from estimators import brief, planted
+from estimators import NAMES, brief, planted
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -22,6 +22,7 @@ from gceals.deploy.sql.dates import date_value, duration_value
 from gceals.deploy.sql.numbers import number_value
 from gceals.deploy.sql.query import ENGINES, LAST_STEP, Query, on_sqlite
 from gceals.deploy.sql.rows import encoded_row
+from gceals.models.base import GONE
 
 pytestmark = pytest.mark.filterwarnings("ignore::gceals.data.columns.ClusteringWarning")
 VERSION_1 = Path(__file__).parent / "model_files_v1"
@@ -140,8 +141,9 @@ def text_table(path):
     return pd.read_csv(path, dtype=str, keep_default_na=False)
 
 
-@pytest.mark.parametrize("path", sorted(VERSION_1.glob("messy/*.gceals")), ids=lambda p: p.stem)
-def test_every_estimator_from_a_version_1_file(path):
+@pytest.mark.parametrize("name", [name for name in NAMES if name != "JournalGCEALS"])
+def test_each_estimator_from_a_version_1_file(name):
+    path = VERSION_1 / f"messy/{name}.gceals"
     assert_agrees(Database("sqlite"), gceals.load(path), text_table(path.with_name("table.csv")))
 
 
@@ -149,6 +151,11 @@ def test_every_estimator_from_a_version_1_file(path):
 def test_other_kinds_of_model_on_every_engine(database, name):
     path = VERSION_1 / f"{name}.gceals"
     assert_agrees(database, gceals.load(path), text_table(path.with_name("table.csv")))
+
+
+def test_the_journal_method():
+    table = planted(gap=1.5)[0]
+    assert_agrees(Database("sqlite"), brief("JournalGCEALS", 3).fit(table), table)
 
 
 def gappy(seed, share):
@@ -207,6 +214,12 @@ def test_renamed_columns_and_a_prefix(database, small):
         database, model, table.rename(columns={"x0": "Y"}), columns={"x0": "Y"}, prefix="k_"
     )
     assert result["k_cluster"].tolist() == model.labels_.tolist()
+
+
+def test_a_cluster_that_has_gone_gets_no_rows(small):
+    model, table = small
+    model.order_[0] = GONE
+    assert_agrees(Database("sqlite"), model, table)
 
 
 def test_an_absent_column_is_an_error(database, small):

@@ -154,7 +154,7 @@ def mixture_scores(query: Query, model: Any, row: Row) -> list[Term]:
         x = row.numeric
         if gaps is not None:
             x, log = _completed(query, x, gaps, mean, factor.T @ factor)
-            formula = ":score - :log / 2 * :lost / GREATEST(:count, 1)"
+            formula = ":score - COALESCE(:log / 2 * :lost / NULLIF(:count, 0), 0)"
             scores[k] = query.sql(formula, score=scores[k], log=log, lost=lost, count=gaps.count)
         distance = squared_length(query, np.sqrt(weights)[:, None] * factor, x, mean)
         if parts.freedom is not None:

@@ -26,22 +26,30 @@ class Engine:
     most_columns: int  # in one SELECT
     fence: str  # wraps a step that must not be merged with the next
     character: str  # the function that gives a code point's character
+    greatest: str  # the function that gives its greatest argument
     is_number: str
     as_number: str  # of a cell that `is_number`
 
 
 DUCKDB = Engine(
-    *("duckdb", "DuckDB", 10_000, "({})", "CHR"),  # it has no limit, but plans wide steps slowly
+    *(
+        "duckdb",
+        "DuckDB",
+        10_000,
+        "({})",
+        "CHR",
+        "GREATEST",
+    ),  # it has no limit, but plans wide steps slowly
     is_number="REGEXP_MATCHES(TYPEOF({x}), '^(U?[A-Z]*INT|U?INTEGER|FLOAT|DOUBLE|DECIMAL.*)$')",
     as_number="NULLIF(TRY_CAST(CAST({x} AS TEXT) AS DOUBLE), CAST('NaN' AS DOUBLE))",
 )
 SQLITE = Engine(
-    *("sqlite", "SQLite", 2000, "({} LIMIT -1 OFFSET 0)", "CHAR"),
+    *("sqlite", "SQLite", 2000, "({} LIMIT -1 OFFSET 0)", "CHAR", "MAX"),
     is_number="TYPEOF({x}) IN ('integer', 'real')",
     as_number="CAST({x} AS REAL)",
 )
 POSTGRES = Engine(
-    *("postgres", "PostgreSQL", 1600, "MATERIALIZED ({})", "CHR"),
+    *("postgres", "PostgreSQL", 1600, "MATERIALIZED ({})", "CHR", "GREATEST"),
     is_number="PG_TYPEOF({x}) IN ('int2', 'int4', 'int8', 'float4', 'float8', 'numeric')",
     as_number="NULLIF(CAST(CAST({x} AS TEXT) AS DOUBLE PRECISION), 'NaN')",
 )
@@ -140,14 +148,13 @@ class Formulas:
             return self.join(operator, [self.join(operator, group) for group in groups])
         return self.native("({x})", x=self._joined(f" {operator} ", terms))
 
-    def greatest(self, terms: Sequence[Term]) -> Term:
+    def greatest(self, terms: Sequence[Any]) -> Term:
         """Return the greatest of one or more terms."""
         if len(terms) > GROUP:
             return self.greatest([self.greatest(terms[:GROUP]), *terms[GROUP:]])
         if len(terms) == 1:
-            return terms[0]
-        gaps = {f"x{i}": term for i, term in enumerate(terms)}
-        return self.sql(f"GREATEST({', '.join(f':{name}' for name in gaps)})", **gaps)
+            return self.term(terms[0])
+        return self.native(self.engine.greatest + "({x})", x=list(terms))
 
     def case(self, branches: Iterable[tuple[Any, Any]], other: Any = None) -> Term:
         """Return the value of the first (condition, value) that holds, or else `other`."""

@@ -130,7 +130,7 @@ def similarity_scores(query: Query, model: Any, row: Row) -> list[Term]:
         return votes
     logits = [query.let("-:x / 2", x=distance) for distance in distances]
     top = query.let(query.greatest(logits))
-    formula = "EXP(GREATEST(:x - :top, :least))"
+    formula = "CASE WHEN :x - :top > :least THEN EXP(:x - :top) ELSE 0 END"
     odds = [query.let(formula, x=x, top=top, least=LEAST_EXPONENT) for x in logits]
     total = query.let(query.join("+", odds))
     pairs = zip(votes, odds, strict=True)
