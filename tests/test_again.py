@@ -1,0 +1,159 @@
+"""Refits, migration and other groupings, in Python and in the command."""
+
+import warnings
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.datasets import make_blobs, make_moons
+from sklearn.metrics import adjusted_rand_score
+
+import gceals
+from gceals import GCEALS, WKM, MixedMixture
+from gceals.cli import main
+from gceals.data.columns import ClusteringWarning
+
+
+def month(sizes, seed=0, third=(0, 9)):
+    x, kind = make_blobs(sizes, centers=[(0, 0), (9, 0), third], random_state=seed)
+    return pd.DataFrame(x, columns=["food", "wine"]), kind
+
+
+def two_subjects(seed=0):
+    rng = np.random.default_rng(seed)
+    buys, pays = rng.integers(2, size=(2, 300))
+    x = rng.normal(6 * np.c_[buys, buys, buys, pays, pays])
+    return pd.DataFrame(x, columns=["wine", "meat", "fish", "card", "web"]), buys, pays
+
+
+def quietly(function, *args, **kwargs):
+    with warnings.catch_warnings(action="error", category=ClusteringWarning):
+        return function(*args, **kwargs)
+
+
+@pytest.fixture(scope="module")
+def old():
+    model = MixedMixture((2, 4), random_state=0).fit(month([150, 100, 50])[0])
+    return model.rename({1: "Cooks"})
+
+
+@pytest.mark.parametrize("method", [GCEALS, MixedMixture, WKM])
+def test_a_refit_keeps_numbers_and_names_when_sizes_change_order(method, tmp_path):
+    model = method(3, random_state=0).fit(month([150, 100, 50])[0]).rename({2: "Wine"})
+    table, kind = month([90, 80, 130], seed=1)
+    gceals.save(gceals.refit(model, table), tmp_path / "new.gceals")
+    new = gceals.load(tmp_path / "new.gceals")
+    assert (new.labels_ == kind).mean() > 0.98 and (new.predict(table) == new.labels_).all()
+    assert new.names_ == {2: "Wine"} and new.get_params() == model.get_params()
+    moved = gceals.migration(model, new, table)
+    assert moved.to_numpy().sum() == 300 and moved.loc["Wine", "Wine"] > 125
+
+
+def test_a_cluster_that_has_gone_leaves_its_number_empty(old, tmp_path):
+    table, kind = month([150, 0, 100], seed=1)
+    with pytest.warns(ClusteringWarning, match=r"Cluster 1 \(Cooks\) has gone"):
+        gceals.save(gceals.refit(old, table), tmp_path / "new.gceals")
+    new = gceals.load(tmp_path / "new.gceals")
+    assert (new.labels_ == kind).all() and (new.predict_proba(table)[:, 1] == 0).all()
+    assert gceals.describe(new, table).clusters["size"].tolist() == [150, 0, 100]
+    assert "Cooks" in gceals.report(new, table, tmp_path / "r.html", n_resamples=1).read_text(
+        "utf-8"
+    )
+    assert (quietly(gceals.refit, new, table).labels_ == kind).all()
+    assert "THEN 1" not in gceals.to_sql(new, "t").split("CASE")[-1]
+
+
+@pytest.mark.parametrize("third", [(0, 14), (0, -9)])
+def test_a_cluster_that_moves_far_is_followed_and_named(old, third):
+    table, kind = month([150, 100, 50], seed=1, third=third)
+    with pytest.warns(ClusteringWarning, match="Cluster 2 has moved far: 'wine'"):
+        new = gceals.refit(old, table)
+    assert (new.labels_ == kind).all() and len(new.warnings_) == 1
+
+
+def test_a_refit_keeps_shapes():
+    (first, _), (second, moon) = (make_moons(500, noise=0.05, random_state=s) for s in (0, 1))
+    model = GCEALS(2, random_state=0).fit(first)
+    new = gceals.refit(model, second)
+    assert adjusted_rand_score(moon, new.labels_) > 0.95
+    assert (new.labels_ == model.predict(second)).mean() > 0.95
+
+
+def test_a_refit_keeps_a_weight_column_and_asks_for_an_array():
+    table, weights = month([100, 60, 40])[0], np.linspace(1, 3, 200)
+    model = MixedMixture(3).fit(table.assign(w=weights), sample_weight="w")
+    new = quietly(gceals.refit, model, table.assign(w=weights[::-1]))
+    assert np.allclose(new.sample_weight_, weights[::-1] / 2)
+    with pytest.raises(ValueError, match="sample_weight"):
+        gceals.refit(MixedMixture(3).fit(table, sample_weight=weights), table[:150])
+
+
+def test_a_refit_can_be_steered_but_not_to_another_count(old):
+    table = month([150, 100, 50])[0]
+    assert np.bincount(gceals.refit(old, table, min_share=0.2).labels_).min() >= 60
+    for settings in {"n_clusters": 4}, {"min_share": 0.4}:
+        with pytest.raises(ValueError, match="cluster"):
+            gceals.refit(old, table, **settings)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_blobs_and_an_unrelated_bimodal_column_are_both_offered(seed):
+    rng = np.random.default_rng(seed)
+    blob, side = rng.integers(3, size=450), rng.integers(2, size=450)
+    x = rng.normal(np.c_[4.5 * np.eye(3)[blob], 10 * side])
+    model = MixedMixture(3, random_state=seed).fit(x)
+    offered = [other.labels_ for other in (model, *gceals.alternatives(model, x))]
+    assert max(adjusted_rand_score(blob, labels) for labels in offered) > 0.9
+    assert max(adjusted_rand_score(side, labels) for labels in offered) > 0.7
+
+
+def test_an_alternative_is_a_full_model(tmp_path):
+    table, buys, pays = two_subjects()
+    model = GCEALS(2, min_share=0.2, column_weights={"wine": 2}, random_state=0).fit(table)
+    (other,) = gceals.alternatives(model, table)
+    assert adjusted_rand_score(buys, model.labels_) == adjusted_rand_score(pays, other.labels_) == 1
+    assert other.min_share == 0.2 and other.column_weights["wine"] == 2
+    gceals.save(other, tmp_path / "other.gceals")
+    again = gceals.refit(gceals.load(tmp_path / "other.gceals"), table)
+    assert (again.labels_ == other.labels_).all()
+
+
+@pytest.mark.filterwarnings("ignore::gceals.data.columns.ClusteringWarning")
+def test_no_alternative_is_made_up():
+    for table in month([100, 100, 100])[0], np.random.default_rng(0).normal(size=(300, 4)):
+        assert gceals.alternatives(MixedMixture(3, random_state=0).fit(table), table) == []
+    with pytest.raises(ValueError, match="MixedMixture"):
+        gceals.alternatives(WKM(2).fit(table), table)
+
+
+def test_like_keeps_the_settings_and_adds_the_flags(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    table, kind = month([50, 80, 120], seed=1)
+    month([150, 100, 50])[0].assign(a="x", w=[1, 2] * 150).to_csv("jan.csv", index=False)
+    table.assign(a="x", w=[1, 2] * 125, b=kind).to_csv("feb.csv", index=False)
+    first = "-k 3 --method mixedmixture --ignore a --row-weights w --name 2=Wine --seed 5"
+    assert main(f"cluster jan.csv {first} -o out.csv --save m.gceals".split()) == 0
+    again = "cluster feb.csv --like m.gceals -o out.csv"
+    assert main(f"{again} --ignore b --save m.gceals".split()) == 0
+    out, new = pd.read_csv("out.csv"), gceals.load("m.gceals")
+    assert (out["cluster"] == kind).all() and ((out["name"] == "Wine") == (kind == 2)).all()
+    assert (new.ignore, new.random_state, new.encoder_.weight_name()) == (["a", "b"], 5, "w")
+    for flag in "-k 4", "--method wkm", "--grouping 1":
+        assert main(f"{again} {flag}".split()) == 1
+        assert flag.split()[0] in capsys.readouterr().err.split("error:")[-1]
+
+
+def test_the_command_shows_and_adopts_another_grouping(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    table, _, pays = two_subjects()
+    table.rename(columns={"card": "<b>card"}).to_csv("t.csv", index=False)
+    command = "cluster t.csv -k 2 --method mixedmixture -o out.csv"
+    assert main(f"{command} --alternatives 2 --report r.html".split()) == 0
+    said, page = capsys.readouterr().err, (tmp_path / "r.html").read_text("utf-8")
+    assert "card" in said.split("Grouping 1 is driven by")[1] and "Grouping 2" not in said
+    assert 'id="grouping-1"' in page and "<b>card" not in page
+    assert main(f"{command} --grouping 1 --save m.gceals".split()) == 0
+    assert adjusted_rand_score(pays, pd.read_csv("out.csv")["cluster"]) == 1
+    assert adjusted_rand_score(pays, gceals.load("m.gceals").labels_) == 1
+    assert main(f"{command} --grouping 2".split()) == 1
+    assert "no grouping 2" in capsys.readouterr().err
