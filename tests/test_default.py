@@ -166,3 +166,33 @@ def test_the_codes_of_every_cluster_have_a_like_shape():
     model = GCEALS(2, scaling="standard", verbose=False, random_state=0).fit(x)
     tight, wide = np.linalg.slogdet(model.trained_.arrays["whitening"])[1]
     assert abs(tight - wide) / 3 < 0.5 * np.log(1.3 / 0.7) + 0.01
+
+
+def answers(rng, groups):
+    """Four categories that each give a row's group, or one time in seven any group."""
+    shape = (len(groups), 4)
+    told = np.where(rng.random(shape) < 1 / 7, rng.integers(3, size=shape), groups[:, None])
+    return pd.DataFrame(np.array(list("xyz"))[told]).add_prefix("q")
+
+
+def test_repeated_rows_make_no_column_a_copy():
+    rng = np.random.default_rng(0)
+    y = rng.integers(3, size=120)
+    X = answers(rng, y).assign(income=rng.normal(size=120))
+    model = MixedMixture(3, random_state=0).fit(pd.concat([X, X]))
+    assert ari(y, model.labels_[:120]) > 0.85
+
+
+@pytest.mark.parametrize("estimator", [GCEALS, MixedMixture])
+@pytest.mark.parametrize("kind", ["numbers", "levels", "pile"])
+def test_nearly_as_many_clusters_as_distinct_rows(estimator, kind):
+    rng = np.random.default_rng(0)
+    y = rng.integers(3, size=30)
+    X = {
+        "numbers": pd.DataFrame(rng.normal(size=(30, 3)) + 5 * y[:, None]),
+        "levels": answers(rng, y),
+        "pile": pd.DataFrame({"refund": np.where(y > 0, 0, rng.uniform(1, 9, 30))}),
+    }[kind]
+    k = len(X.drop_duplicates()) - 1
+    model = estimator(k, random_state=0).fit(X)
+    assert model.n_clusters_ == k and (model.predict(X) == model.labels_).all()

@@ -105,3 +105,23 @@ def test_steering_composes_with_scikit_learn():
         X, mixedmixture__sample_weight=np.ones(120)
     )
     assert np.bincount(pipeline.predict(X)).min() >= 48
+
+
+@both
+def test_weights_that_are_all_light_act_as_ratios(estimator):
+    X, y = planted.blobs(0, n=150, k=3)
+    model = estimator(3, column_weights={"*": 0.02}, random_state=0).fit(X)
+    assert ari(y, model.labels_) > 0.9
+
+
+def test_weight_on_one_row_is_fitted_or_refused_in_words():
+    X, first = planted.blobs(0, n=60)[0], np.eye(60)[0]
+    assert MixedMixture(1).fit(X, sample_weight=first + 1e-12).n_clusters_ == 1
+    with pytest.raises(ValueError, match="Only 1 of the rows have a weight"):
+        MixedMixture(1).fit(X, sample_weight=first)
+
+
+def test_a_target_that_cannot_weigh_rows_says_so():
+    X, y = planted.blobs(0, n=60)
+    model = GCEALS(2, target="kmeans", max_epochs=1, random_state=0).fit(X, sample_weight=y + 1)
+    assert any("counts every row the same" in warning for warning in model.warnings_)

@@ -195,7 +195,7 @@ def _use(weight: float, importance: float, note: Any) -> list[str]:
     if weight == 0:
         parts.append("left out")
     elif weight != 1:
-        parts.append(f"weight {weight:.2g}")
+        parts.append(f"weight {weight:g}")
     if isinstance(note, str) and note:
         parts.append(note)
     if importance >= 0.01:

@@ -201,6 +201,11 @@ class GCEALS(SearchingClusterer, NeuralClusterer):
         self, problem: Problem, X: np.ndarray, asked: range, rng: np.random.Generator
     ) -> tuple[np.ndarray, bool]:
         """Return P, and whether its clusters are shapes."""
+        if self.target != "auto" and problem.data.weights is not None:
+            self._warn(
+                'This target counts every row the same. Use target="auto" for sample_weight to '
+                "shape the clusters."
+            )
         if not isinstance(self.target, str):
             count = asked[0] if isinstance(self.n_clusters, Integral) else "auto"
             return _clusterer_target(self.target, X.astype(float), count, _seed(rng)), False

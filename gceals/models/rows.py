@@ -54,6 +54,11 @@ def draw_sample(
         rows = fit_rows(data, needed, limit, rng)
         return rows, data.take(rows)
     counted = np.flatnonzero(data.weights)
+    if len(counted) < max(2, needed):
+        raise ValueError(
+            f"Only {len(counted)} of the rows have a weight above 0, and the fit needs "
+            f"{max(2, needed)}. Give more rows a positive weight."
+        )
     rows = counted[fit_rows(data.take(counted), needed, limit, rng)]
     return rows, replace(data.take(rows), weights=normalised(data.weights[rows]))
 

@@ -23,7 +23,7 @@ from gceals.models.mixture.counts import Count, choose_count, sizes_in_words
 from gceals.models.mixture.floors import find_lifts
 from gceals.models.mixture.resume import resume_target
 from gceals.models.mixture.search import Problem
-from gceals.models.mixture.target import Target, find_target
+from gceals.models.mixture.target import Target, find_target, plain_target
 from gceals.models.rows import distinct_rows, draw_sample, fit_rows
 from gceals.models.screens.rare import rare_rows, thin
 from gceals.models.screens.selection import (
@@ -31,6 +31,7 @@ from gceals.models.screens.selection import (
     Screened,
     Selection,
     asked_weights,
+    at_full_strength,
     column_use,
     select_columns,
     selection_notes,
@@ -213,6 +214,11 @@ class SearchingClusterer(_Fitted, ProbabilisticMixin, TableClusterer):
         self.n_fit_rows_ = len(rows)
         self._fit_problem(problem, asked, rng)
         own = _lifted_labels(self, data)
+        if _lacks_clusters(self, own):
+            self.lifts_ = None
+            self._fit_problem(replace(problem, plain=True), asked, rng)
+            own = _lifted_labels(self, data)
+            self.notes_.append(_PLAIN_CUT.format(count=asked[0]))
         assert self.selection_ is not None
         self.column_use_ = column_use(
             data.take(screened), own[screened], self.encoder_, self.selection_, found
@@ -247,9 +253,8 @@ def _pose(
     model.selection_, model.lifts_ = selection, None
     model.notes_ = selection_notes(screened, encoder, found, gaps)
     scale, least = encoder.scale_.take(selection.numeric), float(model.min_share or 0)
-    problem = Problem(
-        selection.apply(sample), scale, selection.weights, rare, gaps == "use", careful, least
-    )
+    counts = at_full_strength(selection.weights)
+    problem = Problem(selection.apply(sample), scale, counts, rare, gaps == "use", careful, least)
     if model._start is not None:
         problem = replace(problem, start=model._start[rows])
     return rows, problem, rows[seen], found
@@ -278,6 +283,14 @@ def _lifted_labels(model: SearchingClusterer, data: Encoded) -> np.ndarray:
     return (scores + lifts).argmax(axis=1)
 
 
+def _lacks_clusters(model: SearchingClusterer, labels: np.ndarray) -> bool:
+    """Tell whether a fresh search ended with fewer clusters than the number given."""
+    if not isinstance(model.n_clusters, Integral) or model._start is not None:
+        return False
+    return can_start(model) and np.count_nonzero(np.bincount(labels)) < int(model.n_clusters)
+
+
+_PLAIN_CUT = "The search found fewer than {count} clusters, so k-means cut the rows into that many."
 _MAY_HOLD_MORE = (
     "{count} clusters scored best, and no more were tried. The table may hold more: give a number "
     "of clusters, or raise max_clusters."
@@ -300,6 +313,8 @@ def target_for(
     """Return what the model should fit."""
     if problem.start is not None:
         return resume_target(problem, rng)
+    if problem.plain:
+        return plain_target(problem, asked[0], rng)
     return find_target(problem, model._count(problem, asked), rng)
 
 

@@ -130,9 +130,16 @@ def _narrowed(layout: Layout, x: np.ndarray, weights: np.ndarray) -> Layout:
 
 
 def fit_layout(
-    data: Encoded, weights: np.ndarray | None = None, use_gaps: bool = True, careful: bool = False
+    data: Encoded,
+    weights: np.ndarray | None = None,
+    use_gaps: bool = True,
+    careful: bool = False,
+    piles: bool = True,
 ) -> Layout:
-    """Decide how to treat each numeric column. `careful` adds the rules for ratings and zeros."""
+    """Decide how to treat each numeric column. `careful` adds the rules for ratings and zeros.
+
+    Without `piles`, no number becomes a category.
+    """
     p = data.numeric.shape[1]
     weights = np.ones(p + len(data.n_levels)) if weights is None else weights
     centre, spread = data.numeric.mean(axis=0), data.numeric.std(axis=0)
@@ -141,7 +148,7 @@ def fit_layout(
     continuous, floors, ratings, steps = np.zeros(p, bool), [], [], {}
     for j, column in enumerate(z.T):
         values, counts = np.unique(column[~data.missing[:, j]], return_counts=True)
-        if len(values) > 1 and _is_pile(counts, careful):
+        if piles and len(values) > 1 and _is_pile(counts, careful):
             steps[j] = _steps(values, counts)
         elif len(values) > 1:
             continuous[j] = True

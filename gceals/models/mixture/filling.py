@@ -16,29 +16,31 @@ from gceals.models.screens.copies import cells_of
 # %% ../../../nbs/models/mixture/filling.ipynb #5bc9bb8d
 DONORS = 1000
 LEVEL_WEIGHT = 0.5
+BATCH = 10_000  # rows whose distances are held at once
 
 
-def _distances(data: Encoded, rows: np.ndarray, donors: np.ndarray) -> np.ndarray:
-    """Return Eq. 1 from each of `rows` to each donor, up to a constant in each row."""
+def _points(data: Encoded) -> tuple[np.ndarray, np.ndarray]:
+    """Return the rows with 0 in their gaps, and each one's squared length plus its gaps."""
     centred = data.numeric - data.numeric.mean(axis=0)
     numbers = np.where(data.missing, 0, centred / np.maximum(centred.std(axis=0), 1e-12))
     x = np.hstack([numbers, data.dummies() * LEVEL_WEIGHT**0.5], dtype=np.float32)
     gaps = data.missing.sum(axis=1) + LEVEL_WEIGHT * (data.codes < 0).sum(axis=1)
-    lengths = (x * x).sum(axis=1) + gaps.astype(np.float32)
-    return lengths[donors] - 2 * x[rows] @ x[donors].T
+    return x, (x * x).sum(axis=1) + gaps.astype(np.float32)
 
 
 def fill_gaps(data: Encoded, rng: np.random.Generator) -> Encoded:
     """Put a near row's value in each gap. `missing` still marks the numbers that were empty."""
     cells = cells_of(data)
     empty, p = np.isnan(cells), data.numeric.shape[1]
-    rows, donors = np.flatnonzero(empty.any(axis=1)), rng.permutation(len(data))[:DONORS]
-    if not len(rows):
+    gappy, donors = np.flatnonzero(empty.any(axis=1)), rng.permutation(len(data))[:DONORS]
+    if not len(gappy):
         return data
-    distances = _distances(data, rows, donors)
+    x, lengths = _points(data)
     filled = np.hstack([data.numeric, data.codes])
-    for j in np.flatnonzero(empty.any(axis=0) & ~empty[donors].all(axis=0)):
-        lacks, has = empty[rows, j], ~empty[donors, j]
-        nearest = np.where(has, distances[lacks], np.inf).argmin(axis=1)
-        filled[rows[lacks], j] = cells[donors[nearest], j]
+    for rows in np.split(gappy, range(BATCH, len(gappy), BATCH)):
+        distances = lengths[donors] - 2 * x[rows] @ x[donors].T  # Eq. 1, less a constant a row
+        for j in np.flatnonzero(empty[rows].any(axis=0) & ~empty[donors].all(axis=0)):
+            lacks, has = empty[rows, j], ~empty[donors, j]
+            nearest = np.where(has, distances[lacks], np.inf).argmin(axis=1)
+            filled[rows[lacks], j] = cells[donors[nearest], j]
     return replace(data, numeric=filled[:, :p], codes=filled[:, p:].astype(np.int32))

@@ -71,11 +71,12 @@ class Problem:
     careful: bool = True
     min_share: float = 0.0
     start: np.ndarray | None = None  # (n, K) memberships, which take the place of the contest
+    plain: bool = False  # k-means takes the place of the contest
 
     def sample(self, size: int, n_distinct: int, rng: np.random.Generator) -> "Problem":
         """Return the same problem on about `size` rows, of which `n_distinct` are distinct."""
         rare = np.zeros(len(self.data), bool) if self.rare is None else self.rare
-        rows, data = thin(self.data, rare, size, n_distinct, rng)
+        rows, data = thin(self.data, rare, size, max(2, n_distinct), rng)
         return replace(self, data=data, rare=rare[rows], start=None)
 
     def layout(self) -> Layout:

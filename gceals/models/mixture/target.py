@@ -9,10 +9,11 @@ __all__ = []
 from dataclasses import dataclass, replace
 
 import numpy as np
+from sklearn.cluster import KMeans
 from sklearn.metrics import adjusted_rand_score, pairwise_distances_argmin
 
 from gceals.data.encoded import Encoded
-from gceals.models.mixture.columns import Layout
+from gceals.models.mixture.columns import Layout, fit_layout
 from gceals.models.mixture.em import EM, Mixture, expect, posterior
 from gceals.models.mixture.filling import fill_gaps
 from gceals.models.mixture.floors import shares_of
@@ -98,3 +99,15 @@ def find_target(problem: Problem, n_clusters: int, rng: np.random.Generator) -> 
     if name := find_shapes(search, contest):
         return replace(target, shapes=_spread_labels(problem, sample.data, contest.starts[name]))
     return target
+
+# %% ../../../nbs/models/mixture/target.ipynb #3f03bc7a
+def plain_target(problem: Problem, n_clusters: int, rng: np.random.Generator) -> Target:
+    """Describe the clusters of k-means as a mixture, without letting EM move them."""
+    data = problem.data
+    stretch = 1 if problem.weights is None else stretches(data, problem.weights)
+    kmeans = KMeans(n_clusters, random_state=int(rng.integers(2**31 - 1)))
+    labels = kmeans.fit_predict(data.dense(float) * stretch, sample_weight=data.weights)
+    layout = fit_layout(data, problem.weights, problem.use_gaps, piles=False)
+    members = np.eye(n_clusters)[labels]
+    mixture = EM(layout, data).run(members, max_iter=1)
+    return Target(layout, replace(mixture, r=members), "k-means")

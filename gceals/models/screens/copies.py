@@ -78,6 +78,18 @@ def _rank_correlations(numbers: np.ndarray) -> np.ndarray:
 MOST_VALUES = 100  # of a number that the first test applies to
 MOST_MISSES = 2
 MOST_PAIRS = 100_000
+MANY_REPEATS = 0.25  # of the rows
+MANY_VALUES = 50  # a number with fewer may be a code, whose rows repeat by themselves
+TELLS_APART = 0.5  # a number's distinct values, as a share of the distinct rows
+
+
+def _without_repeats(cells: np.ndarray, n_numeric: int) -> np.ndarray:
+    """Drop the repeated rows, if they are many and too detailed to have met by chance."""
+    repeated = pd.util.hash_pandas_object(pd.DataFrame(cells), index=False).duplicated().to_numpy()
+    if repeated.mean() < MANY_REPEATS:
+        return cells
+    finest = count_values(cells[:, :n_numeric]).max(initial=0)
+    return cells[~repeated] if finest > max(MANY_VALUES, TELLS_APART * (~repeated).sum()) else cells
 
 
 def _other_units(numbers: np.ndarray, b: int, correlations: np.ndarray) -> list[int]:
@@ -95,6 +107,7 @@ def _other_units(numbers: np.ndarray, b: int, correlations: np.ndarray) -> list[
 
 def find_copies(cells: np.ndarray, n_numeric: int, wanted: np.ndarray) -> dict[int, int]:
     """Map each column that repeats another to that one. Those marked `wanted` all stay."""
+    cells = _without_repeats(cells, n_numeric)
     n_values, is_number = count_values(cells), np.arange(cells.shape[1]) < n_numeric
     few = np.flatnonzero(~is_number | (n_values <= MOST_VALUES))
     compare_levels = 0 < len(few) * cells.shape[1] <= MOST_PAIRS

@@ -60,6 +60,11 @@ def feature_names(encoder: TableEncoder) -> list[str]:
     return encoder.numeric_names_ + encoder.categorical_names_
 
 
+def at_full_strength(weights: np.ndarray) -> np.ndarray:
+    """Scale weights that are all under 1 so that the heaviest is 1."""
+    return weights / min(1, weights.max())
+
+
 def asked_weights(column_weights: Any, encoder: TableEncoder) -> np.ndarray:
     """Check `column_weights`, and return each feature's weight, or NaN where none is given."""
     if column_weights is not None and not isinstance(column_weights, Mapping):
