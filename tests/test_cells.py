@@ -52,6 +52,8 @@ APPLIED = {
     "a few thousands": (["950", "870", *each("{}k")[2:]], [950, 870, *times(1e3)[2:]]),
     "scale words": (each("{} million", "{} billion", "{}万"), times(1e6, 1e9, 1e4)),
     "metres": (each("{} m"), X),
+    "careless capitals": (each("{} mg", "{} MG", "{} Mg"), X),
+    "seconds among hours": (each("{} h", "{} h", "{} s"), times(1, 1, 1 / 3600)),
     "kelvins": (each("{} K"), X),
     "grams among kilograms": (each("{} kg", "{}kg", "{} g"), times(1, 1, 1e-3)),
     "kilometres among metres": (each("{} m", "{} m", "{} km"), times(1, 1, 1e3)),
@@ -104,6 +106,12 @@ TOLD = {
     "debits": (each("{} DR", "{}"), times(-1, 1)),
     "debits and credits": (each("{} Dr", "{}CR"), times(-1, 1)),
     "credits on a card": (each("{}", "${} CR"), times(1, -1)),
+    "initials of a ledger": (each("{} D", "{}C"), times(-1, 1)),
+    "Soll and Haben": (each("{} S", "{} H"), times(-1, 1)),
+    "thousands or kelvins": (each("{}K"), X),
+    "millions or moles": (each("{} M"), X),
+    "milliwatts and megawatts": (each("{} mW", "{} MW"), X),
+    "bits and bytes": (each("{} Mbps", "{} MBps"), X),
     "crores": (each("₹{} Cr", "₹{} Lakh"), times(1e7, 1e5)),
     "a detection limit": (["<0.5"] * 6 + list(X[6:]), [0.5] * 6 + list(X[6:])),
     "both limits": (each("{}", "{}", "≥ {}", "{}+"), X),
@@ -138,6 +146,8 @@ def test_a_choice_is_made_and_told(name):
         each("{} kg", "{} l"),
         each("{} °C", "{} °F"),
         each("Q {}"),
+        each("{}×10⁶"),
+        [f"${n % 20 + 20}/{'hr' if n < 12 else 'yr'}" for n in STEPS],
     ],
     ids=lambda cells: cells[1],
 )
@@ -154,6 +164,8 @@ def test_an_unread_measurement_is_named(cells):
         ["1B", "2B", "3B"] * 10,
         ["10-14", "15-19", "5-9"] * 10,
         [f"C{n:04}" for n in STEPS],
+        [f"{170 + n % 5}/{170 + n % 6}" for n in STEPS] * 3,
+        ["Red", "Blue", "Dark Red", "Dark Blue", "Light Red", "Light Blue"] * 5,
         [f"Store {n}" for n in STEPS],
         [f"+44 20 7946 {n:04}" for n in STEPS],
         [f"10.0.{n}.1" for n in STEPS],
@@ -231,8 +243,19 @@ def test_options_become_one_column_each(join):
     assert encoder.check(new).unseen == {"x": {"Drone": 1}}
 
 
+@pytest.mark.parametrize("separator", " /\n")
+def test_a_few_options_need_no_strong_separator(separator):
+    encoder, typed, said = fit([separator.join(OPTIONS[:4][row[:4]]) for row in TICKS])
+    assert role(encoder) == "options" and not said
+    np.testing.assert_array_equal(typed.iloc[:, 1:] == "yes", TICKS[:, :4])
+
+
 @pytest.mark.parametrize(
-    "answers", ["1,2 3 1,3 2 2,4 1 4 3,4", "1,2 1 2 3", "1,2,3 2 3,1 1,2,4", "3,1 1 2 3 2,3"]
+    "answers",
+    [
+        *("1,2 3 1,3 2 2,4 1 4 3,4", "1,2 1 2 3", "1,2,3 2 3,1 1,2,4", "3,1 1 2 3 2,3"),
+        *("1,2 3 1,3 2 -99", "1,2 1 2 3 999 Refused"),
+    ],
 )
 def test_codes_with_commas_are_lists(answers):
     cells = answers.split() * 15

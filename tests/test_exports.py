@@ -123,6 +123,7 @@ def grouped(label, above=False, last="Grand Total", summary=sum):
         grouped("Yhteensä {}", last="Kaikki"),
         grouped("{}", above=True),
         grouped("{} Average", last="Average", summary=np.mean),
+        grouped("Mean", last="Grand Total", summary=np.mean)[:-1],
         grouped("{} Count", last="Grand Count", summary=len),
     ],
     ids=lambda lines: str(lines[31][0]),
@@ -133,6 +134,29 @@ def test_subtotals_under_any_label_are_named_and_left_out(lines, form):
     assert table["spend"].tolist() == SPEND
     totals = {number for number, line in enumerate(lines[1:], 2) if line[2] not in SPEND}
     assert totals <= named_lines(said) and len(said.splitlines()) <= 2
+
+
+@pytest.mark.parametrize("ends", [(1, 40, 80, N), (40, 41, 42, 80, N)])
+def test_a_group_of_one_row_hides_no_subtotal(ends):
+    lines = [NAMES]
+    for part in map(slice, (0, *ends), ends):
+        lines += [*DATA[part], [sum(AGE[part]), "", round(sum(SPEND[part]), 2)]]
+    table, said = read(lines)
+    assert table["spend"].tolist() == SPEND and len(named_lines(said)) == len(ends)
+
+
+@pytest.mark.parametrize(
+    ("foot", "n_data"),
+    [
+        ([["Mean", 46.5, 57.4], ["SD", 12.8, 30.4], ["Min", 30, 20.03], ["Max", 63, 94.8]], 0),
+        ([["Report made on 1 May by admin", "", ""]], 0),
+        ([["Max", 41, 52.5]], 1),
+        ([["Mary Ann Lee", "", ""]], 1),
+    ],
+)
+def test_statistics_and_remarks_at_the_foot(foot, n_data):
+    table, said = read([["name", "age", "spend"], *zip(PLAN, AGE, SPEND, strict=True), *foot])
+    assert len(table) == N + n_data and len(named_lines(said)) == len(foot) - n_data
 
 
 def test_totals_can_be_kept():

@@ -27,6 +27,7 @@ from gceals.data.levels import (
 )
 from .levels import level_format as level_format
 from .levels import level_names as level_names
+from .marks import LEDGER_INITIALS
 from .notices import choice_doubts
 from gceals.data.numbers import (
     are_codes,
@@ -104,6 +105,15 @@ def _dash_is_zero(column: pd.Series, sample: pd.Series) -> bool:
     return bool(padded.any() or matches(sample, r"[^0-9]*\([^a-zA-Z]+\)").any())
 
 
+def _ledger_initials(spelt: pd.Series) -> str:
+    """Return the pair of initials with which a column's amounts end, if it has one."""
+    amounts = spelt[matches(spelt, r"[^a-zA-Z]*[.,][0-9]{2} ?[A-Z]")]
+    if len(amounts) <= len(spelt) / 2:
+        return ""
+    initials = set(amounts.str[-1].str.lower())
+    return next((pair for pair in LEDGER_INITIALS if initials == set(pair.split("/"))), "")
+
+
 def _as_spelt(symbol: str, spelt: pd.Series) -> str:
     """Find a symbol's capitals in the cells."""
     found = spelt[spelt.str.lower().str.contains(symbol, regex=False)].head(1).tolist()
@@ -148,6 +158,8 @@ def infer_format(
         return date_format(column.name, texts, dayfirst)
     if form := _as_durations(texts, counts, as_numbers):
         return form
+    if initials := _ledger_initials(spelt):
+        return replace(number_format(column.name, texts, decimal), unit=initials, symbol="")
     if not (as_numbers or _are_numbers(texts, counts)):
         return levels
     form = number_format(column.name, texts, decimal)

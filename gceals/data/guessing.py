@@ -19,7 +19,7 @@ from .doubts import quoted
 from .durations import HOURS_FIRST
 from .formats import CLOCK, CellFormat
 from .levels import level_format, literal_format
-from .options import SEPARATORS, WEAK_SEPARATORS, option_format
+from .options import SEPARATORS, WEAK_SEPARATORS, option_format, stand_alone
 from .requests import Request
 from gceals.data.scales import (
     LEAST_RUNGS,
@@ -195,7 +195,8 @@ def _as_text(cells: pd.Series, form: CellFormat, keys: pd.Series) -> Reading:
     if len(levels) >= LEAST_RUNGS and (scale := worded_scale(cells, levels, form)):
         return _reading(cells, Role.ORDINAL, "a worded scale", scale)
     role, reason = _level_role(str(cells.name), keys)
-    marks = SEPARATORS if role.is_used else SEPARATORS + WEAK_SEPARATORS
+    weak = (mark for mark in WEAK_SEPARATORS if not role.is_used or stand_alone(levels, mark))
+    marks = SEPARATORS + "".join(weak)
     spelt = "".join(levels)
     if separators := "".join(mark for mark in marks if mark in spelt):
         listing = option_format(*with_values(*sample_cells(cells)), separators)

@@ -131,7 +131,13 @@ def read_marks(before: str, after: str) -> Marks | None:
     )
 
 # %% ../../nbs/data/marks.ipynb #f05fb1a3
+LEDGER_INITIALS = ("d/c", "s/h", "d/h")  # debit and credit, Soll and Haben, debe and haber
+
+
 def _word_factor(marks: Marks, form: CellFormat) -> float:
+    if form.unit in LEDGER_INITIALS:
+        debit, credit = form.unit.split("/")
+        return {debit: -1.0, credit: 1.0}.get(marks.word, np.nan)
     if marks.word in ("", "%"):
         return form.percent if marks.word else 1.0
     if not np.isnan(converted := conversion(marks.word, form.unit)):

@@ -16,9 +16,9 @@ from .dates import DAY_AND_MONTH, LEAP_YEAR
 from .doubts import Doubt
 from .durations import short_clocks
 from .formats import CLOCK, CellFormat
-from .marks import CURRENCY, Marks, conversion, factor
+from .marks import CURRENCY, LEDGER_INITIALS, Marks, conversion, factor
 from .numbers import are_codes, read_numbers, split_numbers
-from .text import distinct_cells, filled_cells, matches, plain_characters
+from .text import distinct_cells, filled_cells, matches, parts_of, plain_characters
 
 # %% ../../nbs/data/notices.ipynb #d763be4f
 _SAME_CURRENCY = {"usd": "$", "us$": "$", "eur": "€", "gbp": "£", "jpy": "¥", "円": "¥", "inr": "₹"}
@@ -72,17 +72,46 @@ def _choices(texts: pd.Series, form: CellFormat) -> dict[str, str]:
             "clock": f"has times of two and three parts; {short.iloc[0]!r} is read as {form.unit}."
         }
     choices = _mark_choices(texts, form)
+    if form.unit in LEDGER_INITIALS:
+        choices["ledger"] = f"marks debits and credits; {form.unit[0].upper()} is read as negative."
     if "-" in form.kept:
         choices["dash"] = "is written as accounts are, so '-' is read as 0."
+    return choices
+
+# %% ../../nbs/data/notices.ipynb #8cbe251a
+_MAY_BE_A_SCALE = r".*[0-9](?: ?[kM]|[KB])(?: .*)?"  # 300 K and 512 B are how units are written
+
+
+def _capital_choices(spelt: pd.Series, form: CellFormat) -> dict[str, str]:
+    """Word the choices that only the cells' own capitals show."""
+    choices = {}
+    if not form.scaled and form.unit.partition(" ")[0] in ("k", "m", "b"):
+        lettered = spelt[matches(spelt, _MAY_BE_A_SCALE)]
+        if len(lettered):
+            choices["scale"] = (
+                f"has cells such as {lettered.iloc[0]!r}, whose letter is read as a unit. If it is "
+                "a scale, the numbers are not multiplied out."
+            )
+    units = set(parts_of(spelt, r".*[0-9] ?(?P<unit>[a-zA-Z][a-zA-Z/]+)")["unit"].unique())
+    for unit in sorted(units):
+        twins = {re.sub("^m(?=[A-Z])", "M", unit), re.sub("(?<=^[kKMGT])b", "B", unit)} - {unit}
+        if twins & units:
+            choices["capitals"] = (
+                f"has both {unit!r} and {min(twins & units)!r}, which are read as one unit. If "
+                "they differ, convert the cells to one of them."
+            )
     return choices
 
 
 def choice_doubts(column: pd.Series, form: CellFormat) -> list[Doubt]:
     """Return a doubt for each choice that reading this text as numbers or dates has made."""
-    texts = plain_characters(distinct_cells(column)[1].str.lower())
+    spelt = distinct_cells(column)[1]
+    choices = _choices(plain_characters(spelt.str.lower()), form)
+    if form.unit and form.symbol != CLOCK:
+        choices |= _capital_choices(spelt, form)
     return [
         Doubt(cause, column.name, f"Column {column.name!r} {words}")
-        for cause, words in _choices(texts, form).items()
+        for cause, words in choices.items()
     ]
 
 # %% ../../nbs/data/notices.ipynb #b08fc510
@@ -92,12 +121,17 @@ _MEASUREMENT = (
     rf"(?:[-+<>≤≥~(]|{CURRENCY})* ?{_FIGURE} ?[\pL°²³/%*†\p{{Sc}}]{{0,12}}\.?\)?"
     r"|[0-9]{1,3}(?:\.[0-9]+)? ?(?:[/±'’x×]|\+/-|ft|st|lbs?)"
     r" ?[0-9]{1,3}(?:\.[0-9]+)?[\pL\"”' ]{0,5}"
-    rf"|{_FIGURE} ?(?:[x×*] ?10\^?-?[0-9]+|\((?:{_FIGURE}%?|[a-z.]+)\))"
+    rf"|{_FIGURE} ?(?:[x×*] ?10(?:\^?-?[0-9]+|[⁻⁰¹²³⁴-⁹]+)|\((?:{_FIGURE}%?|[a-z.]+)\))"
     rf"|(?:[^0-9]{{0,8}}[^0-9\pL.,]|\pL{{2,3}})?(?:{_WITH_A_MARK})[^0-9]{{0,16}}"
 )
 FEW_FIGURES = 10  # no more than this are as likely levels, and lose little as levels
 LEAST_SHARE = 1 / 3  # of the filled cells
 MOST_SHAPES = 20  # more different words than this are names, as in 12 Oak and 7 Elm
+
+
+def _are_genotypes(texts: pd.Series) -> bool:
+    pairs = parts_of(texts, "(?P<first>[0-9]{2,3})/(?P<second>[0-9]{2,3})")
+    return len(pairs) == len(texts) and bool((pairs["first"] == pairs["second"]).sum() > 1)
 
 
 def unread_doubts(column: pd.Series) -> list[Doubt]:
@@ -107,6 +141,8 @@ def unread_doubts(column: pd.Series) -> list[Doubt]:
         return []
     figures = matches(texts, _MEASUREMENT)
     if figures.sum() <= FEW_FIGURES or counts[figures].sum() <= LEAST_SHARE * counts.sum():
+        return []
+    if _are_genotypes(texts):
         return []
     shapes = texts.str.replace("[0-9., ]", "", regex=True)
     is_limit = matches(texts, r"[-(]?[<>≤≥~≈].*|.*\+")

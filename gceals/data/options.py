@@ -45,8 +45,8 @@ def _options(answers: list[list[str]], counts: np.ndarray) -> tuple[str, ...]:
     least = np.clip(counts.sum() / 100, 2, 5)  # as for a rare level, but never a single mention
     common = {key for key, count in mentions.most_common(MAX_OPTIONS) if count >= least}
     lists = {tuple(key for key in map(str.lower, answer) if key in common) for answer in answers}
-    first = {keys[0] for keys in lists if keys}
-    later = {key for keys in lists for key in keys[1:]}
+    first = common & {answer[0].lower() for answer in answers if answer}
+    later = common & {item.lower() for answer in answers for item in answer[1:]}
     covered = sum(mentions[key] for key in common) >= COVERED * mentions.total()
     if not covered or len(lists - {()}) <= len(common) or len(first & later) < 2:
         return ()
@@ -62,12 +62,28 @@ def _in_one_order(answers: list[list[str]]) -> bool:
     few = len({item for answer in answers for item in answer}) <= MAX_OPTIONS
     return few and not any((later, first) in steps for first, later in steps)
 
+
+LEAST_ALONE = 3  # two, as in Black, White and Black/White, lose nothing as levels
+
+
+def stand_alone(levels: list[str], separator: str) -> bool:
+    """Tell whether most of the parts into which a separator splits some levels are levels too."""
+    parts = {
+        part.strip() for level in levels if separator in level for part in level.split(separator)
+    }
+    return len(parts.intersection(levels)) >= max(LEAST_ALONE, len(parts) / 2)
+
 # %% ../../nbs/data/options.ipynb #8264360d
 _CODE = "[1-9][0-9]?"
+_NO_ANSWER = "-[0-9]{1,3}|99[0-9]{1,2}|[^0-9,]+"
+MOST_NO_ANSWERS = 3  # refused, does not know, was not asked
 
 
 def lists_codes(texts: pd.Series) -> bool:
     """Tell whether cells such as `1,2` are lists of codes rather than decimals."""
+    if (unanswered := matches(texts, _NO_ANSWER)).sum() > MOST_NO_ANSWERS:
+        return False
+    texts = texts[~unanswered]
     if not matches(texts, f"(?:0|{_CODE})(?:, ?(?:0|{_CODE}))*").all():
         return False
     if matches(texts, ".*(?:, |,.*,).*").sum() > 1:
@@ -101,8 +117,9 @@ def option_format(
 
 def code_format(texts: pd.Series) -> CellFormat:
     """Return the format of cells that `lists_codes` accepts."""
-    codes = sorted({int(code) for text in texts for code in text.split(",")})
-    return CellFormat("text", separator=",", options=tuple(map(str, codes)))
+    codes = {code.strip() for text in texts for code in text.split(",")}
+    in_order = sorted(codes, key=lambda code: (len(code), code))
+    return CellFormat("text", separator=",", options=tuple(in_order))
 
 # %% ../../nbs/data/options.ipynb #76059f4f
 def read_options(column: pd.Series, form: CellFormat) -> dict[str, pd.Series]:

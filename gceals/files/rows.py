@@ -26,23 +26,48 @@ _FOOTNOTE = re.compile(r"#|\*|```|(source|note)s?:|\(\d+ rows", re.IGNORECASE)
 _NEARLY_EMPTY = 0.25  # of the cells that the fullest row has
 
 
+_STATISTIC = re.compile(
+    r"(?:mean|average|avg|median|mode|min(?:imum)?|max(?:imum)?|n|count|sd|se|sem"
+    r"|%? ?(?:cv|rsd) ?%?|var(?:iance)?|std|st(?:d|andard)?\.? ?(?:dev(?:iation)?|err(?:or)?))[.:]?",
+    re.IGNORECASE,
+)
+_SENTENCE = 4  # words
+
+
+def _is_summary(labels: list[str], at: int) -> bool:
+    """Tell whether one of the last rows' labels names a total, or one of several statistics."""
+    if re.fullmatch(TOTAL, labels[at].lower()):
+        return True
+    beside = labels[at - 1 : at] + labels[at + 1 : at + 2]
+    others = [label for label in beside if label != labels[at]]
+    return bool(_STATISTIC.fullmatch(labels[at])) and any(map(_STATISTIC.fullmatch, others))
+
+
+def _is_remark(row: list[str], filled: list[list[str]]) -> bool:
+    """Tell whether a lone cell starts as notes do, or has far more words than those above it."""
+    if _FOOTNOTE.match("".join(row)):
+        return True
+    words = [len(cells[0].split()) for cells in filled if len(cells) > 1]
+    return len(row[0].split()) >= max(_SENTENCE, 2 * max(words))
+
+
 def _foot_start(tail: Sequence[Row]) -> int:
     """Return where the totals and notes start among a table's last rows."""
     filled = [[cell for cell in trimmed(cells) if cell] for _, cells in tail]
     is_wide = sum(len(cells) > 1 for cells in filled) > 1
     few = max(1, _NEARLY_EMPTY * max(map(len, filled), default=0))
-    start = len(tail)
+    start, labels = len(tail), [cells[0] for cells in filled]
     for at in reversed(range(1, len(tail))):
         label, *rest = filled[at]
         only_figures = all(is_figure(cell) or not has_value(cell) or cell == label for cell in rest)
-        is_new = all(cells[0] != label for cells in filled[:at])
+        is_new = label not in labels[:at]
         above, cells_above = tail[at - 1]
         is_apart = tail[at][0] > above + 1 + "".join(trimmed(cells_above)).count("\n")
-        if rest and only_figures and is_new and re.fullmatch(TOTAL, label.lower()):
+        if rest and only_figures and is_new and _is_summary(labels, at):
             start = at
         elif len(filled[at]) > few or not is_wide:
             break
-        elif is_apart or (_FOOTNOTE.match(label) and not rest):
+        elif is_apart or (not rest and _is_remark(trimmed(tail[at][1]), filled)):
             start = at
     return start
 

@@ -8,6 +8,7 @@ __all__ = []
 # %% ../../nbs/files/totals.ipynb #1ce1927b
 import re
 from collections import Counter, deque
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -20,10 +21,12 @@ from .notes import Notes
 # %% ../../nbs/files/totals.ipynb #a4eed27c
 TOTAL = (
     r"(?:(?:grand |sub[- ]?|sous-)?totals?|totale|totaal|sum|suma|(?:zwischen)?summe|gesamt"
-    r"|(?:gesamt)?ergebnis|average|итого?|[合小総]計)(?: ?\(.*\))?:?"
+    r"|(?:gesamt)?ergebnis|average|mean|avg|итого?|[合小総]計)(?: ?\(.*\))?:?"
 )
 _LABEL = rf"^\s*(?:{TOTAL}|\*+)(?:\s.*)?$|\s(?:{TOTAL}|count)\s*$"
+_MEAN = re.compile("average|mean|avg")
 _LABEL_COLUMNS = 4
+_RARE = 0.2  # of the rows; a commoner label is a level like any other
 
 
 @dataclass(frozen=True)
@@ -46,7 +49,8 @@ def _column_labels(texts: pa.Array, distinct: pa.Array, is_key: bool) -> dict[in
         text, is_single = cells[at], counts[cells[at]] == 1
         group = text.rpartition(" ")[0]
         names_group = is_single and at > 0 and group != "" and group == cells[at - 1]
-        if is_single or "average" not in text:
+        is_rare = "average" not in text and counts[text] < _RARE * len(cells)
+        if is_single or is_rare or not _MEAN.search(text):
             found[at] = _Label(text, names_group, is_key)
     return found
 
@@ -114,7 +118,7 @@ def _confirms(label: _Label, row: np.ndarray, run: np.ndarray) -> bool:
     near = _agree(row, sums, _NEAR)
     if near.sum() == n_filled or (near & (counts > 1)).sum() >= _AGREEING * n_filled:
         return True
-    if "average" in label.text:
+    if _MEAN.search(label.text):
         near = _agree(row, sums / np.maximum(counts, 1), _NEAR) & (counts > 1)
         return label.names_group or bool(2 * near.sum() > n_filled)
     return label.names_group
@@ -133,8 +137,10 @@ class _Walk:
         self.grand = np.zeros(n_columns)
         self.evidence, self.counted = 0.0, set[bytes]()
 
-    def find(self, values: np.ndarray, labels: dict[int, _Label]) -> list[int]:
-        """Return the positions of the possible totals."""
+    def find(
+        self, values: np.ndarray, labels: dict[int, _Label], n_filled: Callable[[int], int]
+    ) -> list[int]:
+        """Return the positions of the possible totals. `n_filled` counts the cells of a row."""
         found = []
         labelled = np.zeros(len(values), bool)
         labelled[list(labels)] = True
@@ -143,7 +149,10 @@ class _Walk:
             window = values[start : start + size]
             magnitudes, called = abs(window), labelled[start : start + size]
             hit = None
-            if called.any() or (2 * magnitudes.max(axis=0) >= self.run[1]).any():
+            if self._is_copied(window) and n_filled(start + 1) < n_filled(start):
+                self._close(_terms(window[:1])[0])
+                hit = start + 1
+            elif called.any() or (2 * magnitudes.max(axis=0) >= self.run[1]).any():
                 hit = self._first_total(values, start, window, called, labels)
             if hit is None:
                 self.run += [window.sum(axis=0), magnitudes.sum(axis=0), (window != 0).sum(axis=0)]
@@ -172,10 +181,18 @@ class _Walk:
                 return start
             after = values[start + at + 1 : start + at + 2].sum(axis=0)
             if (label and _confirms(label, row, run)) or self._weigh(row, run, after):
-                self.groups.appendleft(run[0].copy())
-                self.grand, self.run = self.grand + run[0], np.zeros_like(run)
+                self._close(run)
                 return start + int(at)
         return None
+
+    def _is_copied(self, window: np.ndarray) -> bool:
+        """Tell whether a group starts here, and its second row repeats the numbers of its first."""
+        opens = len(window) > 1 and not self.run[2].any() and window[0].any()
+        return bool(opens and (window[0] == window[1]).all())
+
+    def _close(self, run: np.ndarray) -> None:
+        self.groups.appendleft(run[0].copy())
+        self.grand, self.run = self.grand + run[0], np.zeros_like(run)
 
     def _sums_groups(self, row: np.ndarray) -> bool:
         sums = np.vstack([np.cumsum(self.groups, axis=0)[1:], self.grand])
@@ -191,9 +208,12 @@ class _Walk:
 
 # %% ../../nbs/files/totals.ipynb #90d600b2
 _LEAST_ROWS = 5
-_RARE = 0.2  # of the rows; a commoner label is a level like any other
 _LEFT_OUT = "Left out totals ({}). --keep-totals clusters them as rows."
 _KEPT = "The table seems to hold totals as rows ({}). If so, remove them."
+
+
+def _n_filled(cells: pd.DataFrame, at: int) -> int:
+    return sum(bool(str(cell).strip()) for cell in cells.iloc[at].dropna())
 
 
 def _trusted(found: list[int], labels: dict[int, _Label]) -> dict[int, bool]:
@@ -221,14 +241,12 @@ class Totals:
         values[~(abs(values) < 1e100)] = 0  # empty, or too large to be summed
         labels = _labels(cells, list(numbers))
         walk = self.walk = self.walk or _Walk(len(numbers))
-        found = _trusted(walk.find(values, labels), labels)
+        found = _trusted(walk.find(values, labels, lambda at: _n_filled(cells, at)), labels)
         if is_whole and not any(found.values()) and walk.evidence < _SURE:
             last, upward = len(cells) - 1, _Walk(len(numbers))
             flipped = {last - at: label for at, label in labels.items()}
-            above = {
-                last - at: sure
-                for at, sure in _trusted(upward.find(values[::-1], flipped), flipped).items()
-            }
+            hits = upward.find(values[::-1], flipped, lambda at: _n_filled(cells, last - at))
+            above = {last - at: sure for at, sure in _trusted(hits, flipped).items()}
             if any(above.values()) or upward.evidence > walk.evidence:
                 walk, found = upward, above
         called = [
