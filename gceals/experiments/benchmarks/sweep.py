@@ -22,12 +22,13 @@ from torch.utils._python_dispatch import TorchDispatchMode
 
 from ..harness.runner import Cell
 from ..harness.settings import Settings
-from ..papers.gceals_paper import Sweep, paper_folds, paper_sweep
+from ..papers.compiled import compiled
+from ..papers.gceals_paper import Sweep, paper_folds, paper_seeds, paper_sweep
 from ..papers.protocols import Folds, TrainingRows, fitted
 from ...models.deep.literal import linear_autoencoder, literal_loop, paper_target
 from ...models.deep.networks import Rows
 from ...models.deep.objective import GaussianEmbedding
-from ...models.deep.trainer import Check, Phase, train
+from ...models.deep.trainer import Check, Fit, Objective, Phase, train
 
 # %% ../../../nbs/experiments/benchmarks/sweep.ipynb #0f261aaf
 _PRODUCTS = ("mm", "addmm", "bmm", "baddbmm")
@@ -58,21 +59,34 @@ def _targets(folds: Folds, seed: int) -> list[np.ndarray]:
     return [paper_target(folds.X[rows], "gmm", folds.n_classes, seed) for rows in folds.training]
 
 
-def _timings(folds: Folds, sweep: Sweep, literal_epochs: int, seed: int) -> dict[str, float]:
-    """Return the CPU seconds that one epoch of every fold and gamma takes, in three ways."""
-    tables = [folds.X[rows] for rows in folds.training]
-    targets = _targets(folds, seed)
-    network, rows, stamps = sweep.network(folds), Rows.stack(tables), []
+def _timed(
+    objective: Objective, rows: Rows, folds: Folds, sweep: Sweep, seed: int
+) -> tuple[Fit, float]:
+    """Train a sweep. Return it, and the CPU seconds an epoch after the first check."""
+    stamps = []
 
     def stamp(check: Check) -> tuple[Tensor, Tensor]:
         stamps.append((check.epoch, time.process_time()))
         never = torch.zeros_like(check.terms["loss"], dtype=torch.bool)
         return ~never, never
 
-    objective = GaussianEmbedding(folds.n_classes, targets, sweep.gammas)
     phase = Phase(objective, sweep.epochs, sweep.learning_rate, stamp, sweep.check_every)
-    fit = train(network, sweep.weights(folds, seed), rows, [phase], n_runs=len(sweep.gammas))
+    weights = sweep.weights(folds, seed)
+    fit = train(sweep.network(folds), weights, rows, [phase], n_runs=len(sweep.gammas))
     epochs, seconds = np.subtract(stamps[-1], stamps[0])
+    return fit, seconds / epochs
+
+
+def _timings(folds: Folds, sweep: Sweep, literal_epochs: int, seed: int) -> dict[str, float]:
+    """Return the CPU seconds that one epoch of every fold and gamma takes, in each way."""
+    tables = [folds.X[rows] for rows in folds.training]
+    targets = _targets(folds, seed)
+    network, rows = sweep.network(folds), Rows.stack(tables)
+    objective, times = GaussianEmbedding(folds.n_classes, targets, sweep.gammas), {}
+    faster = compiled(objective, network, rows) if sweep.compiled else objective
+    if faster is not objective:
+        _, times["batched and compiled"] = _timed(faster, rows, folds, sweep, seed)
+    fit, times["batched"] = _timed(objective, rows, folds, sweep, seed)
 
     with _Products() as products:
         objective.terms(network, fit.last, rows, 0)["loss"].sum().backward()
@@ -83,7 +97,7 @@ def _timings(folds: Folds, sweep: Sweep, literal_epochs: int, seed: int) -> dict
         model = linear_autoencoder({k: v[fold, run].detach().numpy() for k, v in fit.last.items()})
         loop = partial(literal_loop, model, tables[fold], targets[fold], gamma=sweep.gammas[run])
         literal += _seconds(partial(loop, epochs=literal_epochs)) / literal_epochs
-    return {"literal loop": literal, "batched": seconds / epochs, "matrix products alone": floor}
+    return {"literal loop": literal, **times, "matrix products alone": floor}
 
 
 def _speed(
@@ -123,6 +137,9 @@ def _profile(dataset: str, n_folds: int, sweep: Sweep, seed: int) -> pd.DataFram
     return times.rename_axis("operation").reset_index(name="ms_per_epoch")
 
 # %% ../../../nbs/experiments/benchmarks/sweep.ipynb #1004f720
+_LAST_EPOCHS = 50  # averaged, since the literal loop's loss is jagged
+
+
 def _both_ways(folds: Folds, sweep: Sweep, seed: int) -> pd.DataFrame:
     rows, K, scores = TrainingRows.of(folds, merge=False), folds.n_classes, []
     targets = _targets(folds, seed)
@@ -144,7 +161,9 @@ def _both_ways(folds: Folds, sweep: Sweep, seed: int) -> pd.DataFrame:
             ("warm starts", fit.run(fold).encode(folds.X[test]), fit.history(fold)["loss"]),
         ]:
             score = folds.score(fold, fitted(codes, "gmm", K, seed).predict(codes))
-            scores.append({"loop": loop} | score | {"loss": np.asarray(history)[-50:].mean()})
+            scores.append(
+                {"loop": loop} | score | {"loss": np.asarray(history)[-_LAST_EPOCHS:].mean()}
+            )
     return pd.DataFrame(scores)
 
 
@@ -155,7 +174,7 @@ def _warm_start(dataset: str, n_folds: int, sweep: Sweep, seed: int) -> pd.DataF
 def cells(settings: Settings) -> list[Cell]:
     """List the cells of `benchmark_sweep`, and of its `_profile` and `_warm_start` tables."""
     paper, own = settings["gceals"], settings["sweep"]
-    sweep, n_folds, seed = paper_sweep(paper), paper.integer("folds"), paper.integer("seed")
+    sweep, n_folds, seed = paper_sweep(paper), paper.integer("folds"), paper_seeds(paper)[0]
     timed, name = replace(sweep, epochs=own.integer("batched_epochs")), own.text("dataset")
     counts = own.integer("literal_epochs"), own.integer("repeats")
     single = replace(sweep, gammas=(sweep.fixed_gamma,))

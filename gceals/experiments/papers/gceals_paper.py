@@ -24,18 +24,21 @@ from ...baselines.dkm import SoftKMeans, annealing
 from ...data.columns import ClusteringWarning
 from ..harness.runner import Cell
 from ..harness.settings import Section, Settings
+from .compiled import compiled
+from .fresh import fresh_labels
 from gceals.experiments.papers.protocols import (
     Folds,
     MostAccurate,
     TrainingRows,
+    recent_fall,
     score_points,
     score_sweep,
 )
 from ...models.deep.literal import cluster_membership, log_assignments, paper_target
-from ...models.deep.networks import ConvAutoencoder, DenseAutoencoder
+from ...models.deep.networks import ConvAutoencoder, DenseAutoencoder, Rows, State
 from ...models.deep.neural import resolve_device
 from ...models.deep.objective import GaussianEmbedding
-from ...models.deep.trainer import Fit, Objective, Phase, train
+from ...models.deep.trainer import Check, Fit, Objective, Phase, train
 from ...theory.metrics import matched_accuracy
 
 # %% ../../../nbs/experiments/papers/gceals_paper.ipynb #c83b124b
@@ -52,11 +55,20 @@ class Sweep:
     hidden: tuple[int, ...] = ()
     convolutional: bool = False
     batch_size: int | None = None
+    choose_every: int = 1  # the labels choose among the checks at multiples of this epoch
+    compiled: bool = False
 
     def __post_init__(self) -> None:
         if self.fixed_gamma not in self.gammas:
             raise ValueError(
                 f"The label-free gamma, {self.fixed_gamma}, is not among {self.gammas}. Add it."
+            )
+        if self.choose_every > 1 and (
+            self.epochs % self.choose_every or self.choose_every % self.check_every
+        ):
+            raise ValueError(
+                f"choose_every, {self.choose_every}, must be a multiple of check_every, "
+                f"{self.check_every}, and must divide the epochs, {self.epochs}."
             )
 
     def network(self, folds: Folds) -> DenseAutoencoder:
@@ -73,15 +85,26 @@ class Sweep:
         self, rows: TrainingRows, objective: Objective, monitor: MostAccurate | None, seed: int
     ) -> Fit:
         """Train every fold and every gamma at once."""
+        network, stacked = self.network(rows.folds), rows.stack(resolve_device())
+        if self.compiled:
+            objective = compiled(objective, network, stacked)
         return train(
-            self.network(rows.folds),
+            network,
             self.weights(rows.folds, seed),
-            rows.stack(resolve_device()),
+            stacked,
             [Phase(objective, self.epochs, self.learning_rate, monitor, self.check_every)],
             n_runs=len(self.gammas),
             batch_size=self.batch_size,
             seed=seed,
         )
+
+    def chooser(self, rows: TrainingRows, clusterer: str, seed: int) -> MostAccurate:
+        """Return a monitor that keeps the epoch whose codes, clustered afresh, score best."""
+
+        def afresh(check: Check) -> torch.Tensor:
+            return fresh_labels(check.Z, check.rows.weight, clusterer, rows.folds.n_classes, seed)
+
+        return MostAccurate(rows.classes, afresh, every=self.choose_every)
 
     def score(
         self,
@@ -112,17 +135,21 @@ def _on_table(folds: Folds, seed: int, clusterer: str) -> pd.DataFrame:
 
 def _on_codes(folds: Folds, seed: int, clusterer: str, sweep: Sweep) -> pd.DataFrame:
     fit = sweep.train(TrainingRows.of(folds), Objective(), None, seed)
-    codes = [fit.run(fold).encode(folds.X) for fold in range(len(folds.held_out))]
-    each = [score_points(folds, fold, Z, clusterer, seed) for fold, Z in enumerate(codes)]
-    return pd.DataFrame([row for rows in each for row in rows])
-
-
-def _default(folds: Folds, seed: int) -> pd.DataFrame:
     scores = []
+    for fold in range(len(folds.held_out)):
+        afresh, predicted = score_points(
+            folds, fold, fit.run(fold).encode(folds.X), clusterer, seed
+        )
+        scores += [afresh, predicted | {"recent_fall": recent_fall(fit, fold)}]
+    return pd.DataFrame(scores)
+
+
+def _estimator(folds: Folds, seed: int, name: str, **settings: str) -> pd.DataFrame:
+    scores, build = [], partial(getattr(gceals, name), random_state=seed, **settings)
     for fold, (rows, test) in enumerate(zip(folds.training, folds.held_out, strict=True)):
         with warnings.catch_warnings():
             warnings.simplefilter("ignore", ClusteringWarning)
-            model = gceals.GCEALS(folds.n_classes, random_state=seed).fit(folds.X[rows])
+            model = build(folds.n_classes).fit(folds.X[rows])
         afresh, _ = score_points(folds, fold, model.transform(folds.X), "kmeans", seed)
         predicted = folds.score(fold, model.predict(folds.X[test]))
         scores += [afresh, {"protocol": "label_free"} | predicted]
@@ -141,35 +168,67 @@ def _gceals(
     pairs = zip(folds.training, rows.kept, strict=True)
     P = None if sharpen else [paper_target(folds.X[r], clusterer, K, seed)[k] for r, k in pairs]
     objective = GaussianEmbedding(K, P, sweep.gammas, clusterer, kernel)
-    monitor = MostAccurate(rows.classes, lambda _: objective.membership.max(2).indices)
-    return sweep.score(rows, objective, monitor, clusterer, seed)
+    return sweep.score(rows, objective, sweep.chooser(rows, clusterer, seed), clusterer, seed)
 
 
 def _dec(folds: Folds, seed: int, sweep: Sweep, improved: bool) -> pd.DataFrame:
     rows = TrainingRows.of(folds)
     objective = SelfTraining(folds.n_classes, sweep.gammas if improved else None)
-    return sweep.score(rows, objective, MostAccurate(rows.classes), "kmeans", seed)
+    return sweep.score(rows, objective, sweep.chooser(rows, "kmeans", seed), "kmeans", seed)
+
+# %% ../../../nbs/experiments/papers/gceals_paper.ipynb #4da88d70
+class _MergedBatches(SoftKMeans):
+    """DKM's loss, computed on one weighted copy of each row of a batch."""
+
+    def start(self, state: State, rows: Rows, Z: torch.Tensor, seed: int) -> None:
+        super().start(state, rows, Z, seed)
+        self.tables = rows.table[:, 0].cpu().numpy()
+        self.original = [_first_copies(table) for table in self.tables]
+
+    def terms(self, network: DenseAutoencoder, state: State, rows: Rows, epoch: int) -> State:
+        index = slice(None) if rows.index is None else rows.index.cpu().numpy()
+        weights, tables, counts = rows.weight.flatten(1).cpu().numpy(), [], []
+        for table, original, weight in zip(self.tables, self.original, weights, strict=True):
+            kept, copy_of = np.unique(original[index], return_inverse=True)
+            tables.append(table[kept])
+            counts.append(np.bincount(copy_of, weight))
+        return super().terms(network, state, Rows.stack(tables, counts, rows.table.device), epoch)
+
+
+def _first_copies(table: np.ndarray) -> np.ndarray:
+    """Return, for each row, the position of the first row that equals it."""
+    _, first, copy_of = np.unique(table, axis=0, return_index=True, return_inverse=True)
+    return first[copy_of.ravel()]
 
 
 @contextmanager
-def _fast_products() -> Iterator[None]:
+def _fast_arithmetic() -> Iterator[None]:
     before = torch.get_float32_matmul_precision()
     torch.set_float32_matmul_precision("medium")
+    torch.set_flush_denormal(True)  # Adam's memory of an idle unit decays to these slow numbers
     try:
         yield
     finally:
         torch.set_float32_matmul_precision(before)
+        torch.set_flush_denormal(False)
 
 
 def _dkm(folds: Folds, seed: int, sweep: Sweep) -> pd.DataFrame:
     rows = TrainingRows.of(folds, merge=False)
-    objective = SoftKMeans(folds.n_classes, sweep.gammas, annealing(sweep.epochs))
-    with _fast_products():
+    objective = _MergedBatches(folds.n_classes, sweep.gammas, annealing(sweep.epochs))
+    with _fast_arithmetic():
         return sweep.score(rows, objective, MostAccurate(rows.classes), "kmeans", seed)
 
 # %% ../../../nbs/experiments/papers/gceals_paper.ipynb #8a85a126
+def _completed(section: Section) -> Section:
+    seeds = section.values.get("seeds", section.values.get("seed", "0"))
+    defaults = {"choose_every": "1", "compiled": "no", "seeds": seeds, "dkm_seeds": seeds}
+    return Section(section.name, defaults | dict(section.values))
+
+
 def paper_sweep(section: Section) -> Sweep:
     """Return the sweep of the single-layer network, from the settings' `[gceals]` section."""
+    section = _completed(section)
     return Sweep(
         section.numbers("gammas"),
         section.number("fixed_gamma"),
@@ -177,15 +236,13 @@ def paper_sweep(section: Section) -> Sweep:
         section.number("learning_rate"),
         section.integer("check_every"),
         section.integer("latent_dim"),
+        choose_every=section.integer("choose_every"),
+        compiled=section.flag("compiled"),
     )
 
 
-def _methods(section: Section, dataset: str) -> dict[str, tuple[str, partial]]:
-    """Map each method to the tables that it is in, and to its function of (folds, seed)."""
-    sweep = paper_sweep(section)
-    single = replace(sweep, gammas=(0.0,), fixed_gamma=0.0)
-    idec = replace(sweep, fixed_gamma=section.number("idec_fixed_gamma"))
-    dkm = Sweep(
+def _dkm_sweep(section: Section) -> Sweep:
+    return Sweep(
         (section.number("dkm_gamma"),),
         section.number("dkm_gamma"),
         section.integer("dkm_epochs"),
@@ -195,10 +252,19 @@ def _methods(section: Section, dataset: str) -> dict[str, tuple[str, partial]]:
         hidden=section.integers("dkm_hidden"),
         batch_size=section.integer("dkm_batch_size"),
     )
+
+# %% ../../../nbs/experiments/papers/gceals_paper.ipynb #c1e219e3
+def paper_seeds(section: Section) -> tuple[int, ...]:
+    """Return the seeds of Table 2. Every other experiment takes the first."""
+    return _completed(section).integers("seeds")
+
+
+def _methods(section: Section, dataset: str) -> dict[str, tuple[str, partial]]:
+    """Map each method to the tables that it is in, and to its function of (folds, seed)."""
+    sweep = paper_sweep(section)
+    single = replace(sweep, gammas=(0.0,), fixed_gamma=0.0)
+    idec = replace(sweep, fixed_gamma=section.number("idec_fixed_gamma"))
     cnn = replace(sweep, convolutional=True)
-    if dataset in section.words("cut"):
-        cnn = replace(cnn, gammas=section.numbers("cut_gammas"))
-        cnn = replace(cnn, epochs=section.integer("cut_epochs"))
     cnn1 = replace(cnn, hidden=section.integers("cnn1_channels"))
     cnn3 = replace(cnn, hidden=section.integers("cnn3_channels"))
     fc3 = replace(sweep, hidden=section.integers("fc3_hidden"))
@@ -213,12 +279,16 @@ def _methods(section: Section, dataset: str) -> dict[str, tuple[str, partial]]:
         "K-means on Z": ("table2 table3", partial(_on_codes, clusterer="kmeans", sweep=single)),
         "DEC": ("table2 table3", partial(_dec, sweep=single, improved=False)),
         "IDEC": ("table2 table3" + six, partial(_dec, sweep=idec, improved=True)),
-        "DKM": ("table2 table3", partial(_dkm, sweep=dkm)),
+        "DKM": ("table2 table3", partial(_dkm, sweep=_dkm_sweep(section))),
         "G-CEALS GMM": ("table2 table3 table5 kernels" + six, partial(gmm, sweep=sweep)),
         "G-CEALS K-means": ("table2 table3 table5" + six, partial(kmeans, sweep=sweep)),
         "G-CEALS GMM, γ = 0": ("table2", partial(gmm, sweep=single)),
         "G-CEALS K-means, γ = 0": ("table2", partial(kmeans, sweep=single)),
-        "Default GCEALS": ("table2", partial(_default)),
+        "Journal G-CEALS": (
+            "table2",
+            partial(_estimator, name="JournalGCEALS", scaling="standard"),
+        ),
+        "Default GCEALS": ("table2", partial(_estimator, name="GCEALS")),
         "CNN GMM": ("table3 table5", partial(gmm, sweep=cnn1)),
         "CNN K-means": ("table5", partial(kmeans, sweep=cnn1)),
         "CNN GMM, 3 layers": ("table5", partial(gmm, sweep=cnn3)),
@@ -266,6 +336,16 @@ def _targets(dataset: str, n_folds: int, seed: int) -> pd.DataFrame:
             scores.append({"clusterer": clusterer, "labels": labels, "fold": fold, "acc": acc})
     return pd.DataFrame(scores)
 
+# %% ../../../nbs/experiments/papers/gceals_paper.ipynb #3123ff26
+def _tables_with(seed: int, method: str, tables: str, section: Section) -> tuple[str, ...]:
+    """Return the result tables that a method feeds with this seed. There may be none."""
+    names = tuple(f"gceals_{name}" for name in tables.split())
+    if seed == paper_seeds(section)[0]:
+        return names
+    if method == "DKM" and seed not in _completed(section).integers("dkm_seeds"):
+        return ()
+    return tuple(name for name in names if name == "gceals_table2")
+
 
 def _run(method: partial, dataset: str, n_folds: int, seed: int) -> pd.DataFrame:
     return method(paper_folds(dataset, n_folds, seed), seed)
@@ -274,13 +354,16 @@ def _run(method: partial, dataset: str, n_folds: int, seed: int) -> pd.DataFrame
 def cells(settings: Settings) -> list[Cell]:
     """List the cells of `gceals_table1`, 2, 3, 5 and 6, `gceals_kernels` and `gceals_targets`."""
     section, listed = settings["gceals"], []
-    n_folds, seed = section.integer("folds"), section.integer("seed")
+    n_folds, seeds = section.integer("folds"), paper_seeds(section)
     for dataset in section.words("datasets"):
         listed.append(Cell("gceals_table1", {"dataset": dataset}, partial(_shape, dataset)))
-        targets = partial(_targets, dataset, n_folds, seed)
+        targets = partial(_targets, dataset, n_folds, seeds[0])
         listed.append(Cell("gceals_targets", {"dataset": dataset}, targets))
-        for method, (tables, function) in _methods(section, dataset).items():
-            names = tuple(f"gceals_{table}" for table in tables.split())
-            run = partial(_run, function, dataset, n_folds, seed)
-            listed.append(Cell(names, {"dataset": dataset, "method": method}, run))
+        for (method, (tables, function)), seed in product(
+            _methods(section, dataset).items(), seeds
+        ):
+            if names := _tables_with(seed, method, tables, section):
+                key = {"dataset": dataset, "method": method, "seed": seed}
+                run = partial(_run, function, dataset, n_folds, seed)
+                listed.append(Cell(names, key, run))
     return listed

@@ -105,14 +105,20 @@ class MostAccurate:
     labels : callable
         Gives each row's cluster in each run, (F, G, n).
     accuracies : list of arrays
-        For each check so far, (F, G).
+        For each check scored so far, (F, G).
+    every : int
+        Only epochs that are multiples of this are scored.
     """
 
     classes: Sequence[np.ndarray]
     labels: Callable[[Check], Tensor] = lambda check: check.labels
     accuracies: list[np.ndarray] = field(default_factory=list)
+    every: int = 1
 
     def __call__(self, check: Check) -> tuple[Tensor, Tensor]:
+        never = torch.zeros_like(check.terms["loss"], dtype=torch.bool)
+        if check.epoch % self.every:
+            return never, never
         if not self.accuracies:
             self._classes = stack_padded(self.classes, check.Z.device)
             self.best = np.full(check.Z.shape[:2], -1.0)
@@ -123,7 +129,14 @@ class MostAccurate:
         self.accuracies.append(np.reshape(accuracy, self.best.shape))
         better = torch.as_tensor(self.accuracies[-1] > self.best, device=check.Z.device)
         self.best = np.maximum(self.best, self.accuracies[-1])
-        return better, torch.zeros_like(better)
+        return better, never
+
+# %% ../../../nbs/experiments/papers/protocols.ipynb #1458ced6
+def recent_fall(fit: Fit, fold: int, run: int = 0) -> float:
+    """Return the share by which a run's median loss fell between its last two tenths."""
+    loss = fit.terms[-1]["loss"][:, fold, run]
+    tenth = max(len(loss) // 10, 1)
+    return 1 - float(loss[-tenth:].median() / loss[-2 * tenth :][:tenth].median())
 
 # %% ../../../nbs/experiments/papers/protocols.ipynb #f0f8baba
 def fitted(
@@ -167,4 +180,5 @@ def score_sweep(
         ]:
             chosen = {name: float(run.arrays.get(name, np.nan)) for name in ("gamma", "epoch")}
             scores.append({"protocol": protocol} | folds.score(fold, labels) | chosen)
+        scores[-1]["recent_fall"] = recent_fall(fit, fold, fixed_run)
     return pd.DataFrame(scores)
