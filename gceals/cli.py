@@ -7,6 +7,8 @@ __all__ = ['main']
 
 # %% ../nbs/cli/command.ipynb #478f8b7b
 import argparse
+import atexit
+import gc
 import os
 import re
 import signal
@@ -59,6 +61,15 @@ def _exit_on_signals() -> None:
             signal.signal(number, lambda number, _: sys.exit(_BY_SIGNAL + number))
 
 
+_YOUNG_OBJECTS = 1_000_000  # more than the libraries make while they are imported
+
+
+def _collect_seldom() -> None:
+    """Keep the garbage collector from searching the libraries again and again, and at exit."""
+    gc.set_threshold(_YOUNG_OBJECTS)
+    atexit.register(gc.freeze)
+
+
 def _in_words(error: Exception) -> str:
     if isinstance(error, MemoryError):
         return "Out of memory. Ignore some columns, or cluster a sample and use `gceals assign`."
@@ -79,6 +90,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         return 0
     if argv is None:
         _exit_on_signals()
+        _collect_seldom()
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("default", UserWarning)

@@ -86,18 +86,20 @@ def _read(model: TableClusterer, table: Any, sample_weight: Any) -> Labelled:
     return Labelled(np.arange(len(labels)), labels, weights, columns)
 
 # %% ../../nbs/analysis/profiles.ipynb #80da8f8e
+COLUMNS_AT_ONCE = 100  # pandas is quick on a block of columns, and this one takes 16 MB at most
+
+
 def _oddness(columns: list[Column], labels: np.ndarray) -> np.ndarray:
     """Add up a cost from 0 to about 1 for each cell. An empty one costs 1."""
     total = np.zeros(len(labels))
-    for column in columns:
-        values = pd.Series(column.values)
-        if column.levels is None:
-            ranks = values.rank(pct=True)
-            cost = 2 * (ranks - ranks.groupby(labels).transform("median")).abs()
-        else:
-            counts = values.groupby([labels, values]).transform("size")
-            cost = 1 - counts / np.bincount(labels)[labels]
-        total += cost.fillna(1).to_numpy()
+    numbers = [column.values for column in columns if column.levels is None]
+    for first in range(0, len(numbers), COLUMNS_AT_ONCE):
+        ranks = pd.DataFrame(np.transpose(numbers[first : first + COLUMNS_AT_ONCE])).rank(pct=True)
+        costs = 2 * (ranks - ranks.groupby(labels).transform("median")).abs()
+        total += costs.fillna(1).to_numpy().sum(axis=1)
+    for codes in (pd.Series(column.values) for column in columns if column.levels is not None):
+        counts = codes.groupby([labels, codes]).transform("size")
+        total += (1 - counts / np.bincount(labels)[labels]).fillna(1).to_numpy()
     return total
 
 

@@ -28,9 +28,10 @@ def ranks_of(values: np.ndarray, weights: np.ndarray) -> np.ndarray:
 
 def effect(ranks: np.ndarray, inside: np.ndarray, weights: np.ndarray) -> float:
     """Return Eq. 2 for the rows `inside`, which must be neither none nor all."""
-    mean_rank = ranks[inside] @ weights[inside] / weights[inside].sum()
-    delta = (2 * mean_rank - 1) * weights.sum() / weights[~inside].sum()
-    return float(np.clip(delta, -1, 1).round(DIGITS))
+    own = weights * inside
+    mean_rank = ranks @ own / own.sum()
+    delta = float((2 * mean_rank - 1) * weights.sum() / (weights @ ~inside))
+    return round(min(max(delta, -1.0), 1.0), DIGITS)
 
 # %% ../../nbs/analysis/traits.ipynb #33053688
 RISK = 0.01  # that a description shows any column of noise
@@ -74,8 +75,9 @@ class Contrast:
 
 def quantiles(values: np.ndarray, weights: np.ndarray, shares: list[float]) -> np.ndarray:
     """Return the values below which these shares of the weight lie."""
-    if weights.min() == weights.max():
-        return np.quantile(values, shares)
+    if weights.min() == weights.max():  # as np.quantile, which is slow to call for every column
+        places = np.arange(len(values))
+        return np.interp(np.multiply(shares, places[-1]), places, np.sort(values))
     return np.quantile(values, shares, weights=weights, method="inverted_cdf")
 
 
@@ -97,9 +99,10 @@ def _number_contrasts(
             strength, kind = middle, "mid-range" if middle > 0 else "extreme"
         else:
             strength, kind = shift, "high" if shift > 0 else "low"
-        low, median, high = quantiles(values[inside], weights[inside], [0.25, 0.5, 0.75])
-        [other] = quantiles(values[~inside], weights[~inside], [0.5])
-        sizes = effective_size(weights[inside]), effective_size(weights[~inside])
+        own, rest = weights[inside], weights[~inside]
+        low, median, high = quantiles(values[inside], own, [0.25, 0.5, 0.75])
+        [other] = quantiles(values[~inside], rest, [0.5])
+        sizes = effective_size(own), effective_size(rest)
         found.append(
             Contrast(cluster, np.nan, kind, strength, shift, median, other, *sizes, low, high)
         )

@@ -175,7 +175,7 @@ def parse(column: pd.Series, form: CellFormat) -> pd.Series:
     if form.kind not in ("number", "date"):
         return read_levels(column, form)
     if form.kind == "number" and pd.api.types.is_numeric_dtype(column.dtype):
-        return column.astype("float64")
+        return column if column.dtype == np.float64 else column.astype("float64")
     if form.kind == "date" and pd.api.types.is_datetime64_any_dtype(column.dtype):
         return pd.to_datetime(column, utc=True).dt.tz_localize(None).dt.as_unit("us")
     codes, texts = distinct_cells(column)

@@ -18,11 +18,15 @@ from .groups import has_groups_to_keep, is_rating
 TINY = 1e-12  # stands in for an exponent of 0
 
 
-def yeo_johnson(z: np.ndarray, power: np.ndarray) -> np.ndarray:
-    """Apply Eq. 1 to `z` of shape (n, p), with one `power` for each column."""
+def _bend(z: np.ndarray, logs: np.ndarray, power: np.ndarray) -> np.ndarray:
     right, left = (np.where(np.abs(a) < TINY, TINY, a) for a in (power, 2 - power))
     a = np.where(z < 0, left, right)
-    return np.copysign(np.expm1(a * np.log1p(np.abs(z))) / a, z)
+    return np.copysign(np.expm1(a * logs) / a, z)
+
+
+def yeo_johnson(z: np.ndarray, power: np.ndarray) -> np.ndarray:
+    """Apply Eq. 1 to `z` of shape (n, p), with one `power` for each column."""
+    return _bend(z, np.log1p(np.abs(z)), power)
 
 # %% ../../nbs/data/scaling.ipynb #89208f0e
 LEAST_POWER, GREATEST_POWER = -8.0, 10.0  # 9 to either side of no bend
@@ -32,10 +36,11 @@ SEARCH_STEPS = 20  # narrow that interval to about 0.001
 def best_power(z: np.ndarray) -> np.ndarray:
     """Maximise Eq. 2 for each column of `z`. Missing cells are left out."""
     mean, var = (np.nanmean, np.nanvar) if np.isnan(z).any() else (np.mean, np.var)
-    slope = mean(np.copysign(np.log1p(np.abs(z)), z), axis=0)
+    logs = np.log1p(np.abs(z))
+    slope = mean(np.copysign(logs, z), axis=0)
 
     def likelihood(power: np.ndarray) -> np.ndarray:
-        return -0.5 * np.log(var(yeo_johnson(z, power), axis=0)) + (power - 1) * slope
+        return -0.5 * np.log(var(_bend(z, logs, power), axis=0)) + (power - 1) * slope
 
     # `kept` is the best point so far. The next probe is its mirror image in the interval.
     low, high = np.full(z.shape[1], LEAST_POWER), np.full(z.shape[1], GREATEST_POWER)
