@@ -80,7 +80,7 @@ class Expectation:
 
     model: Components
     scores: np.ndarray  # (n, K), the log of each term of Eq. 1
-    offsets: np.ndarray  # (K, n, p), from each mean, with the gaps completed
+    completed: np.ndarray  # (K, n, p), the rows with each cluster's guess in their gaps
     distances: np.ndarray  # (n, K), squared
     dimensions: np.ndarray  # (n, 1), the weight of the numbers that each row has
 
@@ -93,22 +93,27 @@ class Expectation:
 def expect(model: Components, data: Blocks) -> Expectation:
     """Score each row in each cluster. A row's gaps give back their mean weight of Eq. 3's term."""
     weights = np.ones(data.x.shape[1]) if data.weights is None else data.weights
-    offsets = data.x - model.means[:, None]
+    completed = np.broadcast_to(data.x, (len(model.means), *data.x.shape))
+    if data.missing.any():
+        completed = completed.copy()
     log_volume = np.log(model.factors.diagonal(0, 1, 2) / np.sqrt(2 * np.pi)) @ weights
     scores = data.levels @ model.log_levels.T + model.log_shares + log_volume
     for rows, columns, V in _gaps(model, data.missing):
-        slope = offsets[:, rows] @ model.factors.mT @ model.factors
+        slope = (data.x[rows] - model.means[:, None]) @ model.factors.mT @ model.factors
         slope = np.take_along_axis(slope, columns[None], axis=2)
-        offsets[:, rows[:, None], columns] -= (V @ slope[..., None])[..., 0]
+        completed[:, rows[:, None], columns] -= (V @ slope[..., None])[..., 0]
         hidden = 0.5 * np.linalg.slogdet(2 * np.pi * V)[1] * weights[columns].mean(axis=1)
         scores[rows] += hidden.T
-    whitened = offsets @ (model.factors.mT * np.sqrt(weights))
-    distances = np.einsum("knp,knp->nk", whitened, whitened)
+    distances = np.empty(scores.shape)
+    for k, whitening in enumerate(model.factors.mT * np.sqrt(weights)):  # each fits in the cache
+        whitened = (completed[k] - model.means[k]) @ whitening
+        distances[:, k] = np.einsum("np,np->n", whitened, whitened)
     dimensions = (~data.missing @ weights)[:, None]
     scores += log_kernel(distances, dimensions, model.freedom)
-    return Expectation(model, scores, offsets, distances, dimensions)
+    return Expectation(model, scores, completed, distances, dimensions)
 
 # %% ../../../nbs/models/mixture/em.ipynb #ec27a34d
+STRANGER = 1e-9  # a row with less responsibility is left out of a cluster's moments, for speed
 EMPTY = 1e-9  # the rows that an empty cluster is given, so that nothing divides by zero
 
 
@@ -128,16 +133,14 @@ def _moments(
     data: Blocks, r: np.ndarray, last: Expectation | None
 ) -> tuple[np.ndarray, np.ndarray]:
     """Return each cluster's mean, and the scatter of its completed rows."""
-    p = data.x.shape[1]
-    origins = np.zeros((r.shape[1], p)) if last is None else last.model.means
-    offsets = data.x[None] if last is None else last.offsets
-    trusted = (r if last is None else r * last.trust()).T
-    mass = trusted.sum(axis=1, keepdims=True) + EMPTY
-    shift = (trusted[:, None] @ offsets)[:, 0] / mass
-    scatter = (trusted[:, :, None] * offsets).mT @ offsets - (mass * shift)[:, :, None] * shift[
-        :, None
-    ]
-    return origins + shift, scatter
+    means, scatter = [], []
+    for k, trusted in enumerate((r if last is None else r * last.trust()).T):
+        rows = np.flatnonzero(trusted > STRANGER)
+        x, mass = (data.x if last is None else last.completed[k])[rows], trusted[rows]
+        means.append(mass @ x / (mass.sum() + EMPTY))
+        scaled = (x - means[k]) * np.sqrt(mass)[:, None]
+        scatter.append(scaled.T @ scaled)
+    return np.array(means), np.array(scatter)
 
 
 def _sum_blocks(blocks: np.ndarray, r: np.ndarray, columns: np.ndarray, p: int) -> np.ndarray:
