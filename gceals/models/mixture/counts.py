@@ -11,12 +11,12 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
-from sklearn.metrics import adjusted_rand_score
 
 from gceals.models.mixture.floors import shares_of
 from gceals.models.mixture.search import QUICK, Contest, Problem, Search, relative
 from gceals.models.mixture.target import CLEAN_CUT, cleanest_cut, find_shapes
 from gceals.models.rows import distinct_rows
+from gceals.theory.metrics import ari
 
 # %% ../../../nbs/models/mixture/counts.ipynb #987acd0a
 AGREEMENT_WEIGHT = 2  # as in the contest, where the graph is asked twice
@@ -26,7 +26,7 @@ HANDFUL, HANDFUL_SHARE = 10, 0.01
 
 def _stability(contest: Contest) -> float:
     others = [contest.mixtures[name].labels for name in contest.marks.index[1:]]
-    return float(np.mean([adjusted_rand_score(contest.winner.labels, z) for z in others]))
+    return float(np.mean([ari(contest.winner.labels, z) for z in others]))
 
 
 def _marks(search: Search, contest: Contest) -> dict[str, float]:

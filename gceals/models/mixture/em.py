@@ -113,20 +113,22 @@ def expect(model: Components, data: Blocks) -> Expectation:
     return Expectation(model, scores, completed, distances, dimensions)
 
 # %% ../../../nbs/models/mixture/em.ipynb #ec27a34d
-STRANGER = 1e-9  # a row with less responsibility is left out of a cluster's moments, for speed
+STRANGER = 1e-6  # a row with less responsibility is left out of a cluster's moments, for speed
 EMPTY = 1e-9  # the rows that an empty cluster is given, so that nothing divides by zero
 
 
 def _frequencies(data: Blocks, r: np.ndarray, sizes: np.ndarray) -> np.ndarray:
     """Return each cluster's log frequency of each level; `sizes` has each column's levels."""
-    column = np.repeat(np.arange(len(sizes)), sizes)
+    if not len(sizes):
+        return np.empty((r.shape[1], 0))
+    firsts = np.cumsum(sizes) - sizes
 
     def normalise(counts: np.ndarray) -> np.ndarray:
-        return counts / np.bincount(column, counts)[column]
+        return counts / np.add.reduceat(counts, firsts, axis=-1).repeat(sizes, axis=-1)
 
     counts = (data.levels.T @ r).T
-    lent = sizes[column] / 2 * normalise(counts.sum(axis=0) + 1)
-    return np.log([normalise(own + lent) for own in counts])
+    lent = sizes.repeat(sizes) / 2 * normalise(counts.sum(axis=0) + 1)
+    return np.log(normalise(counts + lent))
 
 
 def _moments(
@@ -138,8 +140,9 @@ def _moments(
         rows = np.flatnonzero(trusted > STRANGER)
         x, mass = (data.x if last is None else last.completed[k])[rows], trusted[rows]
         means.append(mass @ x / (mass.sum() + EMPTY))
-        scaled = (x - means[k]) * np.sqrt(mass)[:, None]
-        scatter.append(scaled.T @ scaled)
+        x -= means[k]
+        x *= np.sqrt(mass)[:, None]
+        scatter.append(x.T @ x)
     return np.array(means), np.array(scatter)
 
 

@@ -6,24 +6,34 @@
 __all__ = []
 
 # %% ../../../nbs/models/mixture/maps.ipynb #50fa56ec
+import math
+from functools import lru_cache
+
 import numpy as np
 from scipy import fft, sparse
 
 # %% ../../../nbs/models/mixture/maps.ipynb #f3783884
 GRID = 64  # cells a side; the map need only part the clusters, not arrange the rows inside them
+WIDER = 1.05  # a cell's width is a power of this, so that most steps can reuse the kernels
+
+
+@lru_cache(maxsize=64)
+def _kernels(step: float) -> np.ndarray:
+    """Return the transforms of w and of the two components of w² (y_i - y_j)."""
+    # Twice the grid's width, so that the transform does not wrap around.
+    offsets = (fft.fftfreq(2 * GRID) * 2 * GRID * step).astype(np.float32)
+    w = 1 / (1 + offsets[:, None] ** 2 + offsets**2)
+    return fft.rfft2(np.stack([w, w * w * offsets[:, None], w * w * offsets]))
 
 
 def repulsion(y: np.ndarray) -> np.ndarray:
     """Return the second term of Eq. 1 for each of the points `y`, (n, 2)."""
-    corner = y.min(axis=0)
-    step = max(float((y - corner).max()), 1e-9) / (GRID - 1)
-    row, column = np.rint((y - corner) / step).astype(np.intp).T
+    y = y - y.min(axis=0)
+    step = WIDER ** math.ceil(math.log(max(y.max(), 1e-9) / (GRID - 1), WIDER))
+    row, column = np.rint(y / step).astype(np.intp).T
     counts = np.bincount(row * GRID + column, minlength=GRID**2).astype(np.float32)
-    # Twice the grid's width, so that the transform does not wrap around.
-    offsets = (fft.fftfreq(2 * GRID) * 2 * GRID * step).astype(np.float32)
-    w = 1 / (1 + offsets[:, None] ** 2 + offsets**2)
-    kernels = fft.rfft2(np.stack([w, w * w * offsets[:, None], w * w * offsets]))
-    sums = fft.irfft2(kernels * fft.rfft2(counts.reshape(GRID, GRID), w.shape))[:, row, column]
+    spectrum = fft.rfft2(counts.reshape(GRID, GRID), (2 * GRID, 2 * GRID))
+    sums = fft.irfft2(_kernels(step) * spectrum)[:, row, column]
     return sums[1:].T / max(sums[0].sum() - len(y), 1e-9)
 
 # %% ../../../nbs/models/mixture/maps.ipynb #7b1c05d4
