@@ -13,6 +13,7 @@ from decimal import Decimal
 import numpy as np
 import openpyxl
 import pandas as pd
+import pyarrow as pa
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -20,7 +21,7 @@ from hypothesis import strategies as st
 from gceals import read_table
 from gceals.data.columns import ClusteringWarning
 from gceals.data.encoding import TableEncoder
-from gceals.files import sources, workbooks
+from gceals.files import sources, workbooks, writing
 from gceals.files import text as text_rows
 from gceals.files.drafts import atomic_path
 from gceals.files.writing import write_table
@@ -335,6 +336,14 @@ def test_any_text_is_read_or_refused_in_words(text):
 
 RISKY = ["=1+1", "+cmd|x", "-2+3", "@SUM(A1)", " =A1", "\t=A1", "=\nA1"]
 HARMLESS = ["-1.5", "-1,5", "+12%", "-$40", "-", "a=b", "00123"]
+
+
+@settings(max_examples=300, deadline=None, derandomize=True)
+@given(st.lists(st.text("-+=@ \t./019a", max_size=4), min_size=1, max_size=4))
+def test_a_column_that_looks_harmless_has_no_formula(cells):
+    texts = pa.array(cells, pa.string())
+    if writing._surely_harmless(*writing._laid_out(texts)):
+        assert not writing._formulas(texts).any()
 
 
 def test_formulas_are_neutralised_in_csv(tmp_path):

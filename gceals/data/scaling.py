@@ -20,7 +20,8 @@ TINY = 1e-12  # stands in for an exponent of 0
 
 def _bend(z: np.ndarray, logs: np.ndarray, power: np.ndarray) -> np.ndarray:
     right, left = (np.where(np.abs(a) < TINY, TINY, a) for a in (power, 2 - power))
-    a = np.where(z < 0, left, right)
+    is_left = z < 0
+    a = left * is_left + right * ~is_left  # faster than np.where, whose branch is a coin toss
     return np.copysign(np.expm1(a * logs) / a, z)
 
 
@@ -86,7 +87,7 @@ class Scale:
 # %% ../../nbs/data/scaling.ipynb #ffe0ecc9
 SCALINGS = ("auto", "power", "standard", "minmax", "none")
 BEND_ROWS = 4000
-BLOCK_CELLS = 500_000
+BLOCK_CELLS = 100_000
 LEAST_RANGE = 1e-6  # standard deviations; a column with less is constant but for rounding
 SLIGHT_BEND = 0.25  # a power this near to 1 erases nothing
 FAR_OUT = 3  # standard deviations beyond the fitted range

@@ -301,13 +301,15 @@ class Source(ExitStack):
 # %% ../../nbs/files/sources.ipynb #e2849d89
 SAMPLE_CELLS, SAMPLE_BYTES = 25_000_000, 2**29
 _LEAST_SAMPLE = 2000
-_SLACK = 1.25  # the kept rows are thinned whenever they grow by this factor
+_MOST_SPARE = 2  # times the sample
+_SPARE_BYTES = 2**27  # kept beyond the sample before it is thinned, which copies every row
 
 
 def draw_rows(chunks: Iterator[pd.DataFrame], most: int, seed: Any) -> tuple[pd.DataFrame, int]:
     """Return at most `most` random rows, fewer if they are wide, and the count of all the rows."""
     rng, first = np.random.default_rng(seed), next(chunks)
-    fitting = SAMPLE_BYTES * len(first) // max(1, size_in_memory(first))
+    n_bytes = max(1, size_in_memory(first))
+    fitting, spare = (room * len(first) // n_bytes for room in (SAMPLE_BYTES, _SPARE_BYTES))
     most = min(most, max(_LEAST_SAMPLE, min(fitting, SAMPLE_CELLS // first.shape[1])))
     kept, keys, bar, n_rows = [], np.empty(0), 1.0, 0
 
@@ -321,7 +323,7 @@ def draw_rows(chunks: Iterator[pd.DataFrame], most: int, seed: Any) -> tuple[pd.
         drawn = rng.random(len(chunk))
         kept.append(chunk if bar == 1 else chunk[drawn < bar])
         keys, n_rows = np.append(keys, drawn[drawn < bar]), n_rows + len(chunk)
-        if len(keys) > _SLACK * most:
+        if len(keys) > most + min(spare, _MOST_SPARE * most):
             kept, keys, bar = thinned()
     if len(keys) > most:
         kept, keys, bar = thinned()

@@ -22,6 +22,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
+import pyarrow.csv
 
 from ..data.cells import CellFormat, parse
 from .drafts import AnyPath, atomic_path, naming
@@ -56,6 +57,9 @@ def _texts(column: pd.Series) -> pa.Array:
     return texts.fill_null("") if texts.null_count else texts
 
 # %% ../../nbs/files/writing.ipynb #ce597e89
+_SPECIAL = '"\r\n'
+
+
 def _laid_out(texts: pa.Array) -> tuple[bytes, np.ndarray]:
     """Return the bytes of all the cells, and the first byte of each that is not empty."""
     _, offsets, data = texts.buffers()
@@ -65,17 +69,18 @@ def _laid_out(texts: pa.Array) -> tuple[bytes, np.ndarray]:
     return content, np.frombuffer(content, np.uint8)[filled]
 
 
-def _quoted(texts: pa.Array, content: bytes, separator: str) -> pa.Array:
+def _needs_quotes(content: bytes, separator: str) -> bool:
+    return any(character.encode() in content for character in separator + _SPECIAL)
+
+
+def _quoted(texts: pa.Array, separator: str) -> pa.Array:
     """Put quotes around the cells that hold a separator, a quote or a line break."""
-    special = f'{separator}"\r\n'
-    if not any(character.encode() in content for character in special):
-        return texts
     wrapped = pc.binary_join_element_wise('"', pc.replace_substring(texts, '"', '""'), '"', "")
-    return pc.if_else(pc.match_substring_regex(texts, f"[{special}]"), wrapped, texts)
+    return pc.if_else(pc.match_substring_regex(texts, f"[{separator}{_SPECIAL}]"), wrapped, texts)
 
 # %% ../../nbs/files/writing.ipynb #b7978f51
 _FORMULA = r"^(?:[\t\r]|\s*[-+=@].*?[^-+=@\s]|\s*[-+=@]\s+\S)"
-_MAY_START_ONE = np.isin(np.arange(256), list(b"-+=@ \t\r\n\f"))
+_CANNOT_START_ONE = bytes(set(range(256)) - set(b"-+=@ \t\r\n\f"))
 
 
 def _formulas(texts: pa.Array) -> np.ndarray:
@@ -91,15 +96,28 @@ def _formulas(texts: pa.Array) -> np.ndarray:
 
 def _surely_harmless(content: bytes, initials: np.ndarray) -> bool:
     """Tell from a column's bytes that no cell starts like a formula, but negative numbers."""
-    signs = initials[_MAY_START_ONE[initials]].tobytes()
-    if signs.strip(b"-"):
-        return False
-    return not signs or content.translate(None, b"0123456789.") == signs
+    signs = initials.tobytes().translate(None, _CANNOT_START_ONE)
+    if not signs:
+        return True
+    codes = np.frombuffer(content, np.uint8)
+    is_figures = ord("-") <= codes.min() and codes.max() <= ord("9") and b"/" not in content
+    return bool(is_figures and np.count_nonzero(codes == ord("-")) == len(signs))
 
 # %% ../../nbs/files/writing.ipynb #f7fa6a44
+def _bare_lines(columns: list[pa.Array], separator: str) -> bytes:
+    """Join cells that have no quotes. Arrow's own writer is twice as fast at that."""
+    table, sink = pa.table(columns, [""] * len(columns)), pa.BufferOutputStream()
+    options = pyarrow.csv.WriteOptions(
+        include_header=False, delimiter=separator, quoting_style="none"
+    )
+    pyarrow.csv.write_csv(table, sink, options)
+    content: bytes = sink.getvalue().to_pybytes()
+    return content if os.linesep == "\n" else content.replace(b"\n", os.linesep.encode())
+
+
 def _lines(chunk: pd.DataFrame, separator: str, escape: bool) -> tuple[bytes, int]:
     """Return a chunk's rows as UTF-8, and how many cells got an apostrophe."""
-    columns, n_escaped = [], 0
+    columns, n_escaped, is_bare = [], 0, True
     for _, column in chunk.items():
         texts = _texts(column)
         content, initials = _laid_out(texts)
@@ -107,9 +125,13 @@ def _lines(chunk: pd.DataFrame, separator: str, escape: bool) -> tuple[bytes, in
             risky = _formulas(texts)
             n_escaped += int(risky.sum())
             texts = pc.if_else(risky, pc.binary_join_element_wise("'", texts, ""), texts)
-        columns.append(_quoted(texts, content, separator))
+        if _needs_quotes(content, separator):
+            texts, is_bare = _quoted(texts, separator), False
+        columns.append(texts)
     if len(columns) == 1:  # an empty line would not be read as a row
         columns[0] = pc.if_else(pc.equal(columns[0], ""), '""', columns[0])
+    elif is_bare:
+        return _bare_lines(columns, separator), n_escaped
     columns[-1] = pc.binary_join_element_wise(columns[-1], os.linesep, "")
     return _laid_out(pc.binary_join_element_wise(*columns, separator))[0], n_escaped
 
@@ -119,7 +141,7 @@ def _header_line(names: pd.Index, separator: str, escape: bool) -> tuple[bytes, 
     texts = pa.array(list(names), pa.string())
     risky = _formulas(texts) & escape
     texts = pc.if_else(risky, pc.binary_join_element_wise("'", texts, ""), texts)
-    line = separator.join(_quoted(texts, _laid_out(texts)[0], separator).to_pylist()) or '""'
+    line = separator.join(_quoted(texts, separator).to_pylist()) or '""'
     return (line + os.linesep).encode(), int(risky.sum())
 
 # %% ../../nbs/files/writing.ipynb #bf2c033c

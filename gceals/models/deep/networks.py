@@ -100,7 +100,7 @@ def plain_layers(
     n_rows = H.shape[1]
     for layer in range(depth):
         if layer:
-            H = np.where(H > 0, H, slope * H) if slope else np.maximum(H, 0, out=H)
+            H = np.maximum(H, slope * H if slope else 0, out=H)
         weight, bias = arrays[f"{stack}.{layer}.weight"], arrays[f"{stack}.{layer}.bias"]
         H = weight @ H.reshape(weight.shape[1], -1)
         H += bias
@@ -122,7 +122,7 @@ class DenseAutoencoder:
     hidden : tuple of int
         The widths of the layers between the two. With none, the network is linear.
     negative_slope : float
-        The slope of the activation below zero: 0 for a ReLU, more for a leaky one.
+        The slope of the activation below zero: 0 for a ReLU, up to 1 for a leaky one.
     """
 
     n_features: int

@@ -13,7 +13,7 @@ import numpy as np
 from gceals.models.deep.networks import DenseAutoencoder
 
 # %% ../../../nbs/models/deep/trained.ipynb #b5112e32
-_PIECE = 2048  # rows at once, so that a layer's output stays in the processor's cache
+_PIECE = 1024  # rows at once, so that a layer's output stays in the processor's cache
 
 
 def _scores(clusters: dict[str, np.ndarray], Z: np.ndarray) -> np.ndarray:
