@@ -29,6 +29,7 @@ from gceals.data.columns import MAX_COLUMNS
 from gceals.experiments.benchmarks.quality import Row, scored, warm_up
 from gceals.experiments.harness.runner import Cell
 from gceals.experiments.harness.settings import Settings
+from gceals.files.sources import MAX_CELLS
 from gceals.models.gceals import GCEALS
 from gceals.theory.metrics import ari
 
@@ -76,12 +77,13 @@ print(json.dumps({"status": status, "seconds": used.ru_utime + used.ru_stime, "w
 _THREADS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS")
 
 
-def _timed(folder: Path, *program: str, threads: int = 1, status: int = 0, **variables: str) -> Row:
-    """Run Python code, with its arguments, on the CPU. It must end with `status`."""
+def _timed(folder: Path, *program: str, threads: int = 1, error: str = "", **variables: str) -> Row:
+    """Run Python code, with its arguments, on the CPU. It must succeed, or fail with `error`."""
     variables |= dict.fromkeys(_THREADS, str(threads)) | {"CUDA_VISIBLE_DEVICES": ""}
     launcher, environment = [sys.executable, "-c", _LAUNCHER, *program], os.environ | variables
     done = subprocess.run(launcher, cwd=folder, env=environment, capture_output=True, text=True)
-    if done.returncode or (row := json.loads(done.stdout)).pop("status") != status:
+    row = json.loads(done.stdout or "{}")
+    if row.pop("status", None) != (1 if error else 0) or error not in done.stderr:
         raise ValueError(f"A timed process did not end as expected: {done.stderr}")
     return {"threads": threads} | row
 
@@ -108,6 +110,8 @@ table.to_csv("out.csv", index=False)
 _GCEALS = "from gceals.cli import main; raise SystemExit(main())"
 _CLUSTER = (_GCEALS, "cluster", "in.csv", "-o", "out.csv", "--save", "model.gceals")
 _ASSIGN = (_GCEALS, "assign", "model.gceals", "in.csv", "-o", "out.csv")
+_READ = "import gceals; gceals.read_table('in.csv')"
+_OVER = "over the limit"
 Runs = Iterator[tuple[str, Row]]
 
 
@@ -139,8 +143,13 @@ def _penguins(folder: Path, repeats: int) -> Runs:
 
 
 def _refusal(folder: Path, n_rows: int) -> Runs:
+    """Offer a file with one column too many, and one with a row too many to hold in memory."""
     _write(folder / "in.csv", n_rows, MAX_COLUMNS + 1)
-    yield "cluster", _timed(folder, *_CLUSTER, status=1) | {"rows": n_rows}
+    yield "cluster", _timed(folder, *_CLUSTER, error=_OVER) | {"rows": n_rows}
+    head, n_rows = planted(1, _COLUMNS, seed=0)[0].columns, MAX_CELLS // _COLUMNS + 1
+    line = ",".join(["1"] * _COLUMNS) + "\n"
+    (folder / "in.csv").write_text(",".join(head) + "\n" + line * n_rows)
+    yield "read_table", _timed(folder, _READ, error=_OVER) | {"rows": n_rows}
 
 # %% ../../../nbs/experiments/benchmarks/speed.ipynb #d6d98776
 def _wide(folder: Path, n_rows: int, n_columns: int) -> Runs:
