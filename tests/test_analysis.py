@@ -162,6 +162,9 @@ def test_an_effect_is_wins_less_losses(rows):
         inside = labels == row.cluster
         contests = np.sign(values[inside, None] - values[~inside])
         assert row.shift == pytest.approx(np.nanmean(contests))
+        quartiles = np.nanquantile(values[inside], [0.25, 0.5, 0.75])
+        assert (row.low, row.inside, row.high) == pytest.approx(tuple(quartiles))
+        assert row.outside == pytest.approx(np.nanmedian(values[~inside]))
 
 
 @quick

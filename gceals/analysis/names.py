@@ -90,18 +90,22 @@ def _tied_evidence(trait: Any, column: Column, inside: np.ndarray, weights: np.n
     return f"{side} “{column.show(trait.inside)}” in {here}, against {elsewhere} elsewhere"
 
 
+def _spread_evidence(trait: Any, column: Column) -> str:
+    low, median, high = map(column.show, (trait.low, trait.inside, trait.high))
+    if trait.kind == "extreme":
+        return f"a quarter at {low} or less, and a quarter at {high} or more"
+    if low == high:
+        return f"typically {median}"
+    return f"typically {median}, and half are from {low} to {high}"
+
+
 def evidence(trait: Any, column: Column, inside: np.ndarray, weights: np.ndarray) -> str:
     """Give the figures behind a trait, in the column's own units."""
     if trait.kind in ("common", "rare"):
         return _level_evidence(trait, column)
-    values = trait.low, trait.inside, trait.high, trait.outside
-    low, median, high, other = map(column.show, values)
-    if trait.kind == "extreme":
-        return f"a quarter at {low} or less, and a quarter at {high} or more"
-    if trait.kind == "mid-range":
-        if low == high:
-            return f"typically {median}"
-        return f"typically {median}, and half are from {low} to {high}"
+    if trait.kind in ("extreme", "mid-range"):
+        return _spread_evidence(trait, column)
+    median, other = column.show(trait.inside), column.show(trait.outside)
     if median != other:
         return f"typically {median}, against {other} elsewhere"
     return _tied_evidence(trait, column, inside, weights)

@@ -58,6 +58,8 @@ class Labelled:
 
     def take(self, rows: np.ndarray) -> "Labelled":
         """Select rows by position."""
+        if len(rows) == len(self.labels) and (np.diff(rows) == 1).all():
+            return self
         columns = [replace(column, values=column.values[rows]) for column in self.columns]
         return Labelled(self.positions[rows], self.labels[rows], self.weights[rows], columns)
 
@@ -103,7 +105,7 @@ def _oddness(columns: list[Column], labels: np.ndarray) -> np.ndarray:
     return total
 
 
-def _typical(table: Any, rows: Labelled, unused: list[str], n_typical: int) -> pd.DataFrame:
+def _typical(table: Any, rows: Labelled, unused: set[str], n_typical: int) -> pd.DataFrame:
     used = [column for column in rows.columns if column.name not in unused]
     order = np.lexsort((_oddness(used, rows.labels), rows.labels))
     chosen = pd.Series(order).groupby(rows.labels[order]).head(n_typical).to_numpy()
@@ -241,7 +243,8 @@ def _notes(model: TableClusterer, gaps: pd.DataFrame) -> list[str]:
 # %% ../../nbs/analysis/profiles.ipynb #e872dae1
 def _worded(traits: pd.DataFrame, rows: Labelled) -> pd.DataFrame:
     worded = []
-    for trait in traits.to_records():
+    trait: Any
+    for trait in traits.itertuples():
         column = rows.columns[trait.column]
         detail = evidence(trait, column, rows.labels == trait.cluster, rows.weights)
         worded.append((trait.cluster, column.name, phrase(trait, column), detail, trait.effect))
@@ -255,7 +258,8 @@ def _comparison(found: pd.DataFrame, traits: pd.DataFrame, columns: list[Column]
     two_sided = [len(columns[position].levels or ()) == 2 for position in wanted["column"]]
     wanted = wanted[~(wanted.duplicated("column") & np.array(two_sided, bool))]
     rows = []
-    for row in wanted.merge(found).to_records():
+    row: Any
+    for row in wanted.merge(found).itertuples():
         column, is_number = columns[row.column], np.isnan(row.level)
         value = column.show(row.inside) if is_number else percent(row.inside)
         level = None if is_number else level_name(row, column)
@@ -331,7 +335,7 @@ def describe(
         clusters=_clusters(model, table, every, names),
         traits=_worded(traits, rows),
         rules=_rules(shaping, rows),
-        typical=_typical(table, rows, unused, n_typical),
+        typical=_typical(table, rows, set(unused), n_typical),
         comparison=_comparison(found, shaping, rows.columns),
         profile=differences(profile_columns, counting.labels, counting.weights),
         gaps=gaps,

@@ -6,8 +6,7 @@
 __all__ = []
 
 # %% ../../nbs/analysis/traits.ipynb #2f340e1c
-from dataclasses import dataclass, fields
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -26,12 +25,11 @@ def ranks_of(values: np.ndarray, weights: np.ndarray) -> np.ndarray:
     return (tied.cumsum() - tied / 2)[position] / weights.sum()
 
 
-def effect(ranks: np.ndarray, inside: np.ndarray, weights: np.ndarray) -> float:
-    """Return Eq. 2 for the rows `inside`, which must be neither none nor all."""
-    own = weights * inside
-    mean_rank = ranks @ own / own.sum()
-    delta = float((2 * mean_rank - 1) * weights.sum() / (weights @ ~inside))
-    return round(min(max(delta, -1.0), 1.0), DIGITS)
+def effect(ranks: np.ndarray, inside: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """Return Eq. 2 for each mask `inside`, (..., n), which must mark neither no rows nor all."""
+    mean_rank = inside @ (ranks * weights) / (inside @ weights)
+    delta = (2 * mean_rank - 1) * weights.sum() / (~inside @ weights)
+    return np.round(np.minimum(np.maximum(delta, -1), 1), DIGITS)
 
 # %% ../../nbs/analysis/traits.ipynb #33053688
 RISK = 0.01  # that a description shows any column of noise
@@ -40,9 +38,9 @@ LEAST_SIDE = 3  # rows on each side of a perfect split
 PERFECT = 1 - 1e-9
 
 
-def effective_size(weights: np.ndarray) -> float:
-    """Return the number of equal rows that would give as exact a mean."""
-    return float(weights.sum() ** 2 / (weights @ weights))
+def effective_size(weights: np.ndarray) -> Any:
+    """Return the number of equal rows that would give as exact a mean, for weights (..., n)."""
+    return weights.sum(axis=-1) ** 2 / np.vecdot(weights, weights)
 
 
 def clear_effect(n_inside: Any, n_outside: Any, n_comparisons: int) -> np.ndarray:
@@ -54,10 +52,10 @@ def clear_effect(n_inside: Any, n_outside: Any, n_comparisons: int) -> np.ndarra
 
 # %% ../../nbs/analysis/traits.ipynb #8e6228e3
 MISSING = -1  # the level that stands for an empty cell
+QUARTERS = np.array([0.25, 0.5, 0.75])
 
 
-@dataclass(frozen=True)
-class Contrast:
+class Contrast(NamedTuple):
     """One cluster against the other rows, in a column's numbers or in one of its levels."""
 
     cluster: int
@@ -73,39 +71,55 @@ class Contrast:
     high: float = np.nan
 
 
-def quantiles(values: np.ndarray, weights: np.ndarray, shares: list[float]) -> np.ndarray:
-    """Return the values below which these shares of the weight lie."""
-    if weights.min() == weights.max():  # as np.quantile, which is slow to call for every column
-        places = np.arange(len(values))
-        return np.interp(np.multiply(shares, places[-1]), places, np.sort(values))
-    return np.quantile(values, shares, weights=weights, method="inverted_cdf")
+def _quartiles(ordered: np.ndarray, weights: np.ndarray, masks: np.ndarray) -> np.ndarray:
+    """Return the quartiles, (K, 3), of the sorted values that each of K masks marks."""
+    if weights.min() < weights.max():
+        return np.array([_weighted_quartiles(ordered[rows], weights[rows]) for rows in masks])
+    # As np.quantile, which is slow to call for every cluster of every column.
+    counts, joined = masks.sum(axis=1, keepdims=True), ordered[np.flatnonzero(masks) % len(ordered)]
+    starts, places = counts.cumsum()[:, None] - counts, (counts - 1) * QUARTERS
+    below, above = (joined[starts + whole(places).astype(int)] for whole in (np.floor, np.ceil))
+    return below + (above - below) * (places % 1)
 
 
-def _sides(labels: np.ndarray) -> list[tuple[int, np.ndarray]]:
-    """Return each cluster with a mask of its rows, if there is another to compare it with."""
-    present = np.flatnonzero(np.bincount(labels)).tolist()
-    return [(cluster, labels == cluster) for cluster in present] if len(present) > 1 else []
+def _weighted_quartiles(values: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    if weights.min() == weights.max():
+        return np.quantile(values, QUARTERS)
+    return np.quantile(values, QUARTERS, weights=weights, method="inverted_cdf")
+
+
+def _sides(labels: np.ndarray) -> tuple[list[int], np.ndarray]:
+    """Return the clusters and masks of their rows, (K, n). A lone cluster has no side."""
+    present = np.flatnonzero(np.bincount(labels))
+    compared = present if len(present) > 1 else present[:0]
+    return compared.tolist(), labels == compared[:, None]
 
 # %% ../../nbs/analysis/traits.ipynb #4d97acaa
+def _kind(shift: float, middle: float) -> tuple[str, float]:
+    """Return the kind of trait and its effect, from the effects of the two contests."""
+    if abs(middle) > abs(shift) + LEAST_EFFECT:
+        return "mid-range" if middle > 0 else "extreme", middle
+    return "high" if shift > 0 else "low", shift
+
+
 def _number_contrasts(
     values: np.ndarray, labels: np.ndarray, weights: np.ndarray
 ) -> list[Contrast]:
-    ranks = ranks_of(values, weights)
+    order = np.argsort(values)
+    ordered, weights = values[order], weights[order]
+    clusters, inside = _sides(labels[order])
+    if not clusters:
+        return []
+    ranks = ranks_of(ordered, weights)
     centrality = ranks_of(-abs(ranks - 0.5).round(DIGITS), weights)
+    shifts, middles = (effect(each, inside, weights).tolist() for each in (ranks, centrality))
+    own, rest = (_quartiles(ordered, weights, rows).tolist() for rows in (inside, ~inside))
+    sizes = np.transpose([effective_size(weights * rows) for rows in (inside, ~inside)]).tolist()
     found = []
-    for cluster, inside in _sides(labels):
-        shift, middle = effect(ranks, inside, weights), effect(centrality, inside, weights)
-        if abs(middle) > abs(shift) + LEAST_EFFECT:
-            strength, kind = middle, "mid-range" if middle > 0 else "extreme"
-        else:
-            strength, kind = shift, "high" if shift > 0 else "low"
-        own, rest = weights[inside], weights[~inside]
-        low, median, high = quantiles(values[inside], own, [0.25, 0.5, 0.75])
-        [other] = quantiles(values[~inside], rest, [0.5])
-        sizes = effective_size(own), effective_size(rest)
-        found.append(
-            Contrast(cluster, np.nan, kind, strength, shift, median, other, *sizes, low, high)
-        )
+    for k, (low, median, high) in enumerate(own):
+        trait, other = _kind(shifts[k], middles[k]), rest[k][1]
+        figures = (shifts[k], median, other, *sizes[k], low, high)
+        found.append(Contrast(clusters[k], np.nan, *trait, *figures))
     return found
 
 # %% ../../nbs/analysis/traits.ipynb #5aff1352
@@ -119,7 +133,7 @@ def _level_contrasts(
 ) -> list[Contrast]:
     """Compare the share of each code in `levels`, which says what level the code stands for."""
     found, n_levels = [], max(levels) + 1
-    for cluster, inside in _sides(labels):
+    for cluster, inside in zip(*_sides(labels), strict=True):
         here = level_shares(codes[inside], weights[inside], n_levels)
         elsewhere = level_shares(codes[~inside], weights[~inside], n_levels)
         sizes = effective_size(weights[inside]), effective_size(weights[~inside])
@@ -153,11 +167,11 @@ def contrasts(
     """Return each `Contrast` as a row, with its `column`'s position and whether it is `clear`."""
     weights = np.ones(len(labels)) if weights is None else weights
     rows = [
-        vars(contrast) | {"column": position}
+        (position, *contrast)
         for position, column in enumerate(columns)
         for contrast in _column_contrasts(column, labels, weights)
     ]
-    names = ["column", *(field.name for field in fields(Contrast))]
+    names = ["column", *Contrast._fields]
     table = pd.DataFrame(rows, columns=names).astype({"level": float, "effect": float})
     n_comparisons = max(len(table) + table["level"].isna().sum(), 1)  # a number has two contests
     m, rest = table[["n_inside", "n_outside"]].to_numpy(float).T

@@ -18,6 +18,8 @@ from gceals.data.formats import CellFormat
 # %% ../../nbs/analysis/wording.ipynb #2802fe5a
 def printable(text: str) -> str:
     """Replace line breaks and control codes, which a cell may hold, with spaces."""
+    if text.isprintable():
+        return text
     return "".join(character if character.isprintable() else " " for character in text)
 
 
@@ -100,11 +102,13 @@ MAX_TIMED_DAYS = 30  # dates that spread over more days are shown without the ti
 
 
 def _decimals(values: np.ndarray, is_date: bool) -> int:
-    known = values[np.isfinite(values)]
+    known = np.sort(values[np.isfinite(values)])
     if not len(known):
         return 0
-    spread = np.ptp(np.quantile(known, [0.1, 0.9])) or np.ptp(known) or abs(known[0]) or 1
-    if (known % 1 == 0).all() or (is_date and spread > MAX_TIMED_DAYS):
+    places = np.arange(len(known))  # np.quantile is slow to call for every column
+    low, high = np.interp([0.1 * places[-1], 0.9 * places[-1]], places, known)
+    spread = high - low or known[-1] - known[0] or abs(known[0]) or 1
+    if (known == np.floor(known)).all() or (is_date and spread > MAX_TIMED_DAYS):
         return 0
     return max(0, SPREAD_DIGITS - int(np.floor(np.log10(spread))))
 

@@ -52,6 +52,7 @@ RECORDS = {
 }
 
 # %% ../../nbs/deploy/schema.ipynb #664e71c9
+@functools.cache
 def class_of(record: str) -> type:
     """Import the class that stands for a record."""
     return pkgutil.resolve_name(f"gceals.{RECORDS[record][0]}")
@@ -59,8 +60,13 @@ def class_of(record: str) -> type:
 
 def record_of(value: Any) -> str | None:
     """Return the record of exactly this value's class, if it has one."""
+    return _record_of_class(type(value))
+
+
+@functools.cache
+def _record_of_class(kind: type) -> str | None:
     for record, (path, *_) in RECORDS.items():
-        if path.endswith(f":{type(value).__name__}") and class_of(record) is type(value):
+        if path.endswith(f":{kind.__name__}") and class_of(record) is kind:
             return record
     return None
 

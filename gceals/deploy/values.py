@@ -9,6 +9,7 @@ __all__ = []
 import ast
 import dataclasses
 import datetime
+import math
 from collections.abc import Iterable, Mapping
 from enum import Enum
 from inspect import signature
@@ -88,12 +89,14 @@ def _plain(value: Any) -> Any:
 
 # %% ../../nbs/deploy/values.ipynb #4b1ad3c0
 Arrays = dict[str, np.ndarray]
+_PLAIN = {type(None), bool, int, float, str, list, tuple}
 
 
 def pack(value: Any, arrays: Arrays) -> Any:
     """Return `value` as data that strict JSON can hold."""
-    value = _plain(value)
-    if isinstance(value, float) and not np.isfinite(value):
+    if type(value) not in _PLAIN:
+        value = _plain(value)
+    if isinstance(value, float) and not math.isfinite(value):
         return {"type": "float", "value": str(value)}
     if value is None or isinstance(value, int | float | str):
         return value

@@ -19,13 +19,19 @@ from ..data.encoded import Encoded
 from ..data.weights import normalised
 
 # %% ../../nbs/models/rows.ipynb #b7184efc
+def repeats(cells: np.ndarray) -> np.ndarray:
+    """Mark the rows of floats that equal an earlier row."""
+    hashes = pd.util.hash_array((cells + 0.0).ravel()).reshape(cells.shape)  # -0.0 + 0.0 is 0.0
+    factors = np.random.default_rng(0).integers(2**64, size=cells.shape[1], dtype=np.uint64)
+    return pd.Index(hashes @ (factors | 1)).duplicated()  # the sums wrap around
+
+
 def distinct_rows(data: Encoded, wanted: int) -> np.ndarray:
     """Return the positions of the first `wanted` distinct rows, or of all if there are fewer."""
     size = 4 * wanted
     while True:
         head = data.take(slice(size))
-        rows = pd.DataFrame(np.hstack([head.numeric + 0.0, head.codes]))  # -0.0 + 0.0 is 0.0
-        found = np.flatnonzero(~pd.util.hash_pandas_object(rows, index=False).duplicated())
+        found = np.flatnonzero(~repeats(np.hstack([head.numeric, head.codes])))
         if len(found) >= wanted or size >= len(data):
             return found[:wanted]
         size *= 16

@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from gceals.data.encoded import Encoded
+from gceals.models.rows import repeats
 
 # %% ../../../nbs/models/screens/copies.ipynb #cce5dac3
 def cells_of(data: Encoded) -> np.ndarray:
@@ -44,11 +45,14 @@ def _changes(first: np.ndarray, second: np.ndarray) -> np.ndarray:
 
 def determined_by(column: np.ndarray, is_number: bool, codes: np.ndarray) -> np.ndarray:
     """Tell which columns of `codes`, (n, m), are functions of `column`. -1 is unknown."""
-    first, second = (codes[rows] for rows in _side_by_side(column, is_number))
+    first, second = (codes.take(rows, axis=0) for rows in _side_by_side(column, is_number))
+    changes = _changes(first, second)
+    if (changes > MOST_CHANGES * len(first)).all():  # chance cannot give more than one a pair
+        return np.zeros(codes.shape[1], bool)
     by_chance = _changes(first, np.random.default_rng(0).permutation(second))
     known = (codes >= 0).sum(axis=0)
     covered = 2 * ((first >= 0) & (second >= 0)).sum(axis=0) >= known
-    settled = _changes(first, second) <= MOST_CHANGES * by_chance
+    settled = changes <= MOST_CHANGES * by_chance
     return covered & settled & (by_chance >= FEWEST_BY_CHANCE)
 
 # %% ../../../nbs/models/screens/copies.ipynb #c66a7dd9
@@ -69,8 +73,9 @@ def rises_with(a: np.ndarray, b: np.ndarray) -> bool:
 
 
 def _rank_correlations(numbers: np.ndarray) -> np.ndarray:
-    ranks = pd.DataFrame(numbers).rank()
-    centred = (ranks - ranks.mean()).fillna(0).to_numpy(np.float32)
+    ranks = pd.DataFrame(numbers).rank().to_numpy()
+    middles = ((~np.isnan(numbers)).sum(axis=0) + 1) / 2
+    centred = np.nan_to_num(ranks - middles).astype(np.float32)
     centred = centred / np.maximum(np.linalg.norm(centred, axis=0), 1)
     return centred.T @ centred
 
@@ -85,7 +90,7 @@ TELLS_APART = 0.5  # a number's distinct values, as a share of the distinct rows
 
 def _without_repeats(cells: np.ndarray, n_numeric: int) -> np.ndarray:
     """Drop the repeated rows, if they are many and too detailed to have met by chance."""
-    repeated = pd.util.hash_pandas_object(pd.DataFrame(cells), index=False).duplicated().to_numpy()
+    repeated = repeats(cells)
     if repeated.mean() < MANY_REPEATS:
         return cells
     finest = count_values(cells[:, :n_numeric]).max(initial=0)
