@@ -60,7 +60,8 @@ def class_of(record: str) -> type:
 
 def record_of(value: Any) -> str | None:
     """Return the record of exactly this value's class, if it has one."""
-    return _record_of_class(type(value))
+    kind: type = type(value)
+    return _record_of_class(kind)
 
 
 @functools.cache

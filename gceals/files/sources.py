@@ -311,11 +311,11 @@ def draw_rows(chunks: Iterator[pd.DataFrame], most: int, seed: Any) -> tuple[pd.
     n_bytes = max(1, size_in_memory(first))
     fitting, spare = (room * len(first) // n_bytes for room in (SAMPLE_BYTES, _SPARE_BYTES))
     most = min(most, max(_LEAST_SAMPLE, min(fitting, SAMPLE_CELLS // first.shape[1])))
-    kept, keys, bar, n_rows = [], np.empty(0), 1.0, 0
+    kept, keys, bar, n_rows = list[pd.DataFrame](), np.empty(0), 1.0, 0
 
     def thinned() -> tuple[list[pd.DataFrame], np.ndarray, float]:
         bar = np.partition(keys, most)[most]
-        masks = np.split(keys < bar, np.cumsum([len(part) for part in kept[:-1]], dtype=int))
+        masks = np.split(keys < bar, np.cumsum([len(part) for part in kept[:-1]], dtype=np.int64))
         parts = [part[mask] for part, mask in zip(kept, masks, strict=True)]
         return [pd.concat(parts)], keys[keys < bar], bar
 

@@ -172,7 +172,7 @@ def _in_memory(folder: Path, n_rows: int) -> Runs:
     model = GCEALS(_GROUPS, device="cpu", verbose=False, random_state=0)
     with threadpool_limits(1):
         warm_up()
-        for name, fit in {"k-means": kmeans, "GCEALS": partial(model.fit_predict, table)}.items():
+        for name, fit in ("k-means", kmeans), ("GCEALS", lambda: model.fit_predict(table)):
             row = scored(name, groups, fit)
             yield name, {"threads": 1, "rows": n_rows, "seconds": row["seconds"], "ari": row["ari"]}
 
