@@ -42,16 +42,22 @@ def _quality() -> list[str]:
 
 
 def _speed() -> list[str]:
-    runs = pd.read_csv(RESULTS / "benchmark_speed.csv")
-    deep = pd.read_csv(RESULTS / "benchmark_clustpy_speed.csv").groupby("method")["cpu_seconds"]
-    mixed = runs.query("race == 'mixed'").groupby("method")["seconds"].mean()
-    long = runs.query("race == 'long' and rows == 1_000_000").groupby("method")
-    seconds, peak = long["seconds"].mean(), long["peak_gb"].mean()
+    runs = pd.read_csv(RESULTS / "benchmark_speed.csv").groupby(["race", "work"]).mean()
+    long = runs.loc["long"]
+
+    def figures(work: str) -> str:
+        rows, seconds, peak, ari = long.loc[work, ["rows", "seconds", "peak_gb", "ari"]]
+        return f"| {rows:,.0f} | {seconds:.0f} s | {peak:.2f} GB | {ari:.2f} |"
+
+    small, wide = runs.loc["penguins", "seconds"], runs.loc["wide", "seconds"]
     return [
-        f"IDEC | {deep.mean()['IDEC']:.0f} s | {deep.mean()['GCEALS']:.1f} s |",
-        f"one start | {mixed['k-prototypes']:.0f} s | {mixed['GCEALS']:.1f} s |",
-        f"ten starts | {seconds['scikit-learn']:.0f} s | {seconds['GCEALS']:.1f} s",
-        f"s, in {peak['GCEALS']:.2f} GB |",
+        f"told the number of clusters {figures('script')}",
+        f"choosing the number {figures('cluster')}",
+        f"on a longer file {figures('cluster, longer')}",
+        f"with the saved model {figures('assign')}",
+        f"`cluster` takes {small['cluster']:.1f} s and `assign` {small['assign']:.1f} s",
+        f"importing pandas and scikit-learn takes {small['imports']:.1f} s.",
+        f"columns takes {wide['cluster']:.0f} s to cluster.",
     ]
 
 
