@@ -372,6 +372,7 @@ def test_a_terminated_run_leaves_no_draft(run):
         import os, signal
         from gceals import cli
         from gceals.files import writing
+        signal.signal(signal.SIGHUP, signal.SIG_DFL)  # under nohup it is inherited as ignored
         writing._lines = lambda *_: os.kill(os.getpid(), signal.SIGHUP)
         raise SystemExit(cli.main())"""
     line = "cluster in.csv --method wkm -k 2 -o out.csv --save m"

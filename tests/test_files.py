@@ -195,11 +195,20 @@ def test_one_leading_zero_is_a_slip_unless_the_column_has_one_width():
     assert read(column_of([*map(str, range(10_100, 10_160)), "01067"]))[0]["a"].iloc[-1] == "01067"
 
 
-@pytest.mark.parametrize("units", [("kg", "lb"), ("kg", "")])
-def test_a_measurement_that_is_not_read_as_one_gets_a_warning(units):
-    weights = [f"{number} {units[n % 2]}" for n, number in enumerate(SPEND)]
+def in_kilograms_and(unit):
+    return [f"{number} {unit if n % 2 else 'kg'}" for n, number in enumerate(SPEND)]
+
+
+@pytest.mark.parametrize(("unit", "size", "words"), [("lb", 0.45359237, ""), ("", 1, "as 'kg'.")])
+def test_a_measurement_is_read_in_one_unit(unit, size, words):
+    table, said = read(column_of(in_kilograms_and(unit)))
+    np.testing.assert_allclose(table["a"], np.array(SPEND, float) * np.resize([1, size], 60))
+    assert words in said and bool(said) == bool(words)
+
+
+def test_a_measurement_that_is_not_read_as_one_gets_a_warning():
     with pytest.warns(ClusteringWarning, match="'a' was not read as numbers.*3 kg"):
-        TableEncoder().fit(pd.DataFrame({"a": weights, "b": np.sqrt(range(60))}))
+        TableEncoder().fit(pd.DataFrame({"a": in_kilograms_and("ml"), "b": np.sqrt(range(60))}))
 
 
 @settings(max_examples=25, deadline=None, derandomize=True)

@@ -10,11 +10,11 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from gceals.analysis.names import mean_text
-from gceals.analysis.wording import Column, percent
 from scipy.stats import chi2
 
+from gceals.analysis.names import mean_text
 from gceals.analysis.traits import RISK, effective_size, level_shares, ranks_of
+from gceals.analysis.wording import Column, percent
 
 # %% ../../nbs/analysis/differences.ipynb #07d2e2ba
 LEAST_EXPECTED = 5  # rows of a level in a cluster of average size, after Cochran's rule

@@ -57,7 +57,7 @@ class _Column:
         if self.has_figures:
             if is_figure(cell):
                 return 1
-            return 0 if _shape(cell) in self.shapes else -1
+            return 0 if self.shapes[_shape(cell)] > 1 else -1  # a short table shows its header
         if self.has_vocabulary:
             return 1 if _shape(cell) in self.shapes else -1
         return 0

@@ -151,6 +151,7 @@ def to_sql(
         A table or view, such as `"customers"` or `"sales.customers"`, without quotes. For a name
         that holds a dot, give the parts: `("v1.2",)`.
     dialect : {"duckdb", "sqlite", "postgres"}
+        The database that will run the query.
     columns : dict or function, optional
         The database's name for each fitted column, where it differs. PostgreSQL folds names that
         were created without quotes, for which `str.lower` serves.
