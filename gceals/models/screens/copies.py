@@ -100,8 +100,9 @@ def _without_repeats(cells: np.ndarray, n_numeric: int) -> np.ndarray:
 def _other_units(numbers: np.ndarray, b: int, correlations: np.ndarray) -> list[int]:
     """List the columns that only rise or fall with column `b`, given their correlations with it."""
     found, misses = [], 0
-    for a in np.argsort(-np.abs(correlations), kind="stable").tolist():
-        if abs(correlations[a]) < LEAST_CORRELATION or misses == MOST_MISSES:
+    close = np.flatnonzero(np.abs(correlations) >= LEAST_CORRELATION)
+    for a in close[np.argsort(-np.abs(correlations[close]), kind="stable")].tolist():
+        if misses == MOST_MISSES:
             break
         if rises_with(np.sign(correlations[a]) * numbers[:, a], numbers[:, b]):
             found.append(a)
