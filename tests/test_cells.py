@@ -147,6 +147,13 @@ def test_a_choice_is_made_and_told(name):
         each("{} °C", "{} °F"),
         each("Q {}"),
         each("{}×10⁶"),
+        each("{} 10*3/uL"),
+        each("{}D+01"),
+        each("ND", "{}", "ND", "ND", "ND"),
+        [f"{3 + n // 12}y {n % 12}m" for n in STEPS],
+        [f"{n}°{2 * n}'N" for n in STEPS],
+        [f"{n % 3}.{n % 24:02}:30:00" for n in STEPS],
+        [f"${n}K - ${n + 5 + n % 3}K" for n in range(20, 100)],
         [f"${n % 20 + 20}/{'hr' if n < 12 else 'yr'}" for n in STEPS],
     ],
     ids=lambda cells: cells[1],
@@ -163,6 +170,7 @@ def test_an_unread_measurement_is_named(cells):
         ["1", "2", "3+"] * 10,
         ["1B", "2B", "3B"] * 10,
         ["10-14", "15-19", "5-9"] * 10,
+        [f"${n}0,000 - ${n}9,999" for n in range(1, 16)] * 3,
         [f"C{n:04}" for n in STEPS],
         [f"{170 + n % 5}/{170 + n % 6}" for n in STEPS] * 3,
         ["Red", "Blue", "Dark Red", "Dark Blue", "Light Red", "Light Blue"] * 5,
@@ -229,6 +237,24 @@ def test_different_texts_are_different_levels_when_asked():
 
 # Answers that list options
 
+
+@pytest.mark.parametrize("low", ["1 - Not at all", "1 (Poor)", "1=never"])
+def test_a_rating_with_words_at_its_ends_keeps_its_order(low):
+    encoder, typed, said = fit(["3", "5 - Extremely", low, "4", "2"] * 6)
+    assert role(encoder) == "ordinal" and not said
+    assert (typed["x"].cat.codes[:5] - typed["x"].cat.codes[2]).tolist() == [2, 4, 0, 3, 1]
+    assert role(fit(["3", "9 - Refused", low, "4", "2"] * 6)[0]) == "categorical"
+
+
+def test_the_values_tell_a_count_from_what_is_numbered():
+    rng = np.random.default_rng(0)
+    assert "--numeric" in fit(rng.integers(5, 400, 120), "Employee number")[2][0]
+    for name in "Employee number", "Unnamed: 0":
+        encoder, _, said = fit(rng.choice(400, 120, replace=False), name)
+        assert role(encoder) == "identifier" and not said
+    assert role(fit(rng.integers(5, 400, 120), "column_1")[0]) == "numeric"
+
+
 TICKS = np.random.default_rng(0).random((120, 7)) < 0.4
 OPTIONS = np.array(["App", "Chat", "Email", "Fax", "Kiosk", "Post", "Visit"])
 
@@ -241,6 +267,13 @@ def test_options_become_one_column_each(join):
     np.testing.assert_array_equal(typed.iloc[:, 1:] == "yes", TICKS)
     new = pd.DataFrame({"anchor": [0], "x": [join(["App", "Drone"])]})
     assert encoder.check(new).unseen == {"x": {"Drone": 1}}
+
+
+@pytest.mark.parametrize("separator", ["\n", "\r\n", ";#"])
+def test_options_of_several_words(separator):
+    _, typed, said = fit([separator.join(f"By {o}" for o in OPTIONS[row]) for row in TICKS])
+    assert list(typed)[1:] == [f"x: By {option}" for option in OPTIONS] and not said
+    np.testing.assert_array_equal(typed.iloc[:, 1:] == "yes", TICKS)
 
 
 @pytest.mark.parametrize("separator", " /\n")

@@ -159,6 +159,47 @@ def test_statistics_and_remarks_at_the_foot(foot, n_data):
     assert len(table) == N + n_data and len(named_lines(said)) == len(foot) - n_data
 
 
+SAMPLES = [["sample", "visits", "spend"], *([f"S{i}", AGE[i], SPEND[i]] for i in range(N))]
+
+
+@pytest.mark.parametrize("label", ["Mittelwert", "Overall", ""])
+def test_a_row_of_means_at_the_foot_is_named(label):
+    _, said = read([*SAMPLES, [label, round(np.mean(AGE), 2), round(np.mean(SPEND), 2)]])
+    assert named_lines(said) == {N + 2}
+    assert not read([*SAMPLES, [label, 46, 58.5]])[1]
+
+
+def test_sums_carried_forward_are_totals():
+    lines = SAMPLES[:1]
+    for end in 30, 60, 90:
+        sums = [sum(AGE[:end]), round(sum(SPEND[:end]), 2)]
+        lines += [*SAMPLES[end - 29 : end + 1], ["Carried", *sums], ["Brought", *sums]]
+    table, said = read([*lines, *SAMPLES[91:]])
+    assert table["spend"].tolist() == SPEND and named_lines(said) == {32, 33, 64, 65, 96, 97}
+
+
+@pytest.mark.parametrize(
+    "foot",
+    [
+        [["Analysis", "Singleplex", ""], ["Control", "GAPDH", ""]],
+        [[f"{number}. Provisional", "", ""] for number in range(20)],
+    ],
+)
+def test_an_appendix_is_named_and_left_out(foot):
+    table, said = read([*SAMPLES, [], *foot])
+    assert table["spend"].tolist() == SPEND and len(named_lines(said)) == len(foot) + 1
+
+
+def test_a_last_group_is_no_appendix():
+    table, _ = read([*SAMPLES[:-5], [], ["South", "visits", "spend"], *SAMPLES[-5:]])
+    assert table["spend"].dropna().tolist() == SPEND
+
+
+def test_a_heading_among_numbers_is_named_and_left_out():
+    table, said = read([NAMES, *DATA[:60], ["South", "", ""], *DATA[60:], [41, "", ""]])
+    assert table["age"].tolist() == [*AGE, 41] and named_lines(said) == {62}
+
+
 def test_totals_can_be_kept():
     table, said = read(grouped("{} Total"), keep_totals=True)
     assert len(table) == N + 4 and {32, 63, 94, 125} <= named_lines(said)
@@ -268,6 +309,11 @@ HEADERS = {
         [NAMES, ["Age", "Plan", "Sum"], ["int", "str", "float"], *DATA],
         NAMES,
     ),
+    "numbered columns": ([SAMPLES[0], [1, 2, 3], *SAMPLES[1:]], SAMPLES[0]),
+    "a laboratory's limits": (
+        [SAMPLES[0], ["Unit", "g", "g"], ["LOD", 1, 0.5], ["Method", "ICP", "XRF"], *SAMPLES[1:]],
+        SAMPLES[0],
+    ),
     "labels over words": (
         [["p", "r"], ["Which plan?", "Where?"], *([PLAN[i], REGIONS[i % 4]] for i in range(N))],
         ["p", "r"],
@@ -328,6 +374,23 @@ def test_a_survey_keeps_its_ratings_and_its_identifier():
     assert encoded(HEADERS["SurveyMonkey"][0])[1]["RespondentID"] == "identifier"
 
 
+@pytest.mark.parametrize("label", ["Detection limit", ""])
+def test_figures_without_a_key_under_the_header_are_named(label):
+    lines = [SAMPLES[0], [label, 1, 0.5], *SAMPLES[1:]]
+    assert "--header-row 1-2" in read(lines)[1]
+    assert read(lines, header_row=(1, 2))[0]["spend"].tolist() == SPEND
+
+
+def test_names_that_have_slipped_get_a_warning():
+    _, said = read(as_workbook([NAMES, *([f"r{i}", *row] for i, row in enumerate(DATA))]))
+    assert "no name over 'column_4'" in said
+
+
+def test_groups_that_are_named_once_get_a_warning():
+    lines = [["" if i % 30 else REGIONS[i // 30], *row] for i, row in enumerate(DATA)]
+    assert "'region' seems to name each group" in read([["region", *NAMES], *lines])[1]
+
+
 def test_a_stated_header_is_not_extended():
     assert len(read(QUALTRICS, header_row=1)[0]) == N + 2
 
@@ -377,6 +440,34 @@ def test_a_list_of_codes_is_no_decimal():
 def test_a_debit_has_the_other_sign():
     table, _ = read(beside([f"{x} DR" if i % 15 else str(x) for i, x in enumerate(SPEND)]))
     assert table["x"].abs().tolist() == SPEND and table["x"][0] * table["x"][1] < 0
+
+
+def formatted(cells, *formats):
+    """Return a workbook whose third column has these number formats in turn."""
+    book = openpyxl.load_workbook(io.BytesIO(as_workbook(beside(cells))))
+    for i, cell in enumerate(book.active["C"][1:]):
+        cell.number_format = formats[i % len(formats)]
+    book.save(file := io.BytesIO())
+    return file.getvalue()
+
+
+@pytest.mark.parametrize(
+    ("formats", "words"),
+    [
+        (('0.00" Dr"', '0.00" Cr"'), "'Cr', 'Dr'"),
+        (("[$€-407]0.00", '"$"0.00'), "'$', '€'"),
+        (("General", '"<"0.0'), "'<'"),
+        (("0.00", '"$"0.00', '_($* #,##0.00_);_($* (#,##0.00);_($* "-"??_)'), ""),
+    ],
+)
+def test_text_that_only_a_format_shows_is_named(formats, words):
+    table, said = read(formatted(SPEND, *formats))
+    assert table["x"].tolist() == SPEND and words in said and bool(said) == bool(words)
+
+
+def test_times_of_over_a_day_in_a_workbook():
+    days = [x / 50 for x in SPEND]
+    np.testing.assert_allclose(encoded(formatted(days, "h:mm"))[0]["x"], days)
 
 
 def test_a_value_below_the_limit_is_low():

@@ -116,6 +116,11 @@ COLUMNS = {
         [*ANSWERS, "post ; x", "['Post', 'Email']", "-", None],
         None,
     ),
+    "options in lines": (
+        ["Web chat\nPost", "Post", "App", "Web chat\r\nApp", "Post\nApp"] * 9,
+        ["App\r\nweb chat", "Post\n", "Post App", None],
+        None,
+    ),
     "slips": ([*np.linspace(1, 2, 200), 1e6], [1.5, 3, 1e6, 1e-320, -1e140], None),
     "dates": (STAMPS, STAMPS[::7], None),
 }

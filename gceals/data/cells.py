@@ -28,7 +28,7 @@ from gceals.data.levels import (
 from .levels import level_format as level_format
 from .levels import level_names as level_names
 from .marks import LEDGER_INITIALS
-from .notices import choice_doubts
+from .notices import FEW_WORDS, choice_doubts
 from gceals.data.numbers import (
     are_codes,
     are_pairs,
@@ -56,7 +56,6 @@ _all_ = ["CellFormat", "level_format", "level_names"]
 
 # %% ../../nbs/data/cells.ipynb #8063ff00
 FEW_VALUES = 10
-FEW_WORDS = 5
 
 
 def _mostly(readable: np.ndarray, counts: np.ndarray) -> bool:

@@ -221,6 +221,17 @@ def _findings(used: Iterable[ReadColumn], coding: dict[str, Levels]) -> Findings
         findings.stray.update(found.stray)
     return findings
 
+# %% ../../nbs/data/encoding.ipynb #9acf40ba
+def _assemble(
+    encoder: "TableEncoder", features: dict[str, pd.Series], weights: np.ndarray | None = None
+) -> tuple[Encoded, np.ndarray]:
+    n_rows = len(next(iter(features.values())))
+    numbers = [as_floats(features[name]) for name in encoder.numeric_names_]
+    numeric, missing, far_out = _scaled(numbers, encoder.scale_, ~encoder.is_date(), n_rows)
+    codes, unseen = _coded(features, encoder.coding_, n_rows)
+    n_levels = tuple(map(len, encoder.levels_))
+    return Encoded(numeric, missing, codes, n_levels, weights), far_out | unseen
+
 # %% ../../nbs/data/encoding.ipynb #e79e061c
 def _fit(
     encoder: "TableEncoder", X: Any, sample_weight: Any
@@ -327,7 +338,7 @@ class TableEncoder(FittedColumns, TransformerMixin, BaseEstimator):
 
     def fit_encode(self, X: Any, sample_weight: Any = None) -> Encoded:
         """Fit and encode, reading the table once. `sample_weight` is a name or an array."""
-        return self._assemble(*_fit(self, X, sample_weight))[0]
+        return _assemble(self, *_fit(self, X, sample_weight))[0]
 
     def encode(self, X: Any, owner: str = "TableEncoder") -> Encoded:
         """Encode rows as in the fit. Unreadable cells give a warning; errors name `owner`."""
@@ -352,7 +363,7 @@ class TableEncoder(FittedColumns, TransformerMixin, BaseEstimator):
     def read(self, X: Any, owner: str = "TableEncoder") -> tuple[Encoded, np.ndarray, Findings]:
         """Return the encoded rows, which have a far-out number or a new level, and the findings."""
         used = _read_columns(self, X, owner)
-        data, strange = self._assemble(_features(used))
+        data, strange = _assemble(self, _features(used))
         for read in used:
             strange |= read.slips()
         return data, strange, _findings(used, self.coding_)
@@ -387,16 +398,6 @@ class TableEncoder(FittedColumns, TransformerMixin, BaseEstimator):
         frame, found = _find_cells(self, X, "TableEncoder")
         name = self.weight_name()
         return weights_in(frame[found[name]]) if name in found and len(frame) else None
-
-    def _assemble(
-        self, features: dict[str, pd.Series], weights: np.ndarray | None = None
-    ) -> tuple[Encoded, np.ndarray]:
-        n_rows = len(next(iter(features.values())))
-        numbers = [as_floats(features[name]) for name in self.numeric_names_]
-        numeric, missing, far_out = _scaled(numbers, self.scale_, ~self.is_date(), n_rows)
-        codes, unseen = _coded(features, self.coding_, n_rows)
-        n_levels = tuple(map(len, self.levels_))
-        return Encoded(numeric, missing, codes, n_levels, weights), far_out | unseen
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "scale_")

@@ -21,7 +21,7 @@ from .findings import Findings
 from .formats import CellFormat
 from .guessing import may_be_a_count
 from .levels import level_names
-from .notices import FEW_FIGURES, numeric_remedy, unread_doubts
+from .notices import LEAST_DECIMALS, numeric_remedy, unread_doubts
 from .options import read_options, unseen_options
 from .scales import rank_names
 
@@ -129,7 +129,7 @@ def column_doubts(column: Column, cells: pd.Series, parsed: pd.Series) -> list[D
     if not column.guessed or column.role not in (Role.CATEGORICAL, Role.IDENTIFIER, Role.TEXT):
         return []
     if isinstance(parsed.dtype, pd.CategoricalDtype):
-        is_varied_text = len(parsed.cat.categories) > FEW_FIGURES and cells.dtype.kind in "OU"
+        is_varied_text = len(parsed.cat.categories) > LEAST_DECIMALS and cells.dtype.kind in "OU"
         return unread_doubts(cells) if is_varied_text else []
     if may_be_a_count(column.name, parsed.to_numpy()):
         message = (

@@ -19,11 +19,20 @@ from .doubts import quoted
 from .durations import HOURS_FIRST
 from .formats import CLOCK, CellFormat
 from .levels import level_format, literal_format
-from .options import SEPARATORS, WEAK_SEPARATORS, option_format, stand_alone
+from gceals.data.options import (
+    LINE_BREAK,
+    SEPARATORS,
+    WEAK_SEPARATORS,
+    has_line_breaks,
+    option_format,
+    stand_alone,
+    with_line_breaks,
+)
 from .requests import Request
 from gceals.data.scales import (
     LEAST_RUNGS,
     MOST_RANKS,
+    anchored_scale,
     banded_scale,
     categorical_scale,
     number_scale,
@@ -43,6 +52,7 @@ ROWS_FOR_A_CODE = 4  # a value that fewer rows share, on average, groups nothing
 FEW_NUMBERS = 20  # so few values may fall in a run, or all differ, by chance
 LONG_RUN = 100  # a run this long is no chance, wherever it starts
 LEAST_PHONE_NUMBER = 100_000
+FEW_REPEATS = 5  # where so many are expected, under 1% of samples have none
 
 
 def _words(name: str) -> list[str]:
@@ -55,10 +65,12 @@ def _last_word(name: str) -> str:
 
 
 def _number_rows(values: np.ndarray) -> bool:
-    """Tell whether many whole numbers only rise, as the row numbers of a filtered table do."""
-    return (
-        len(values) >= FEW_NUMBERS and bool((np.diff(values) > 0).all()) and not (values % 1).any()
-    )
+    """Tell the row numbers of a filtered or sorted table: they only rise, or never repeat."""
+    if len(values) < FEW_NUMBERS or (values % 1).any():
+        return False
+    repeats_expected = len(values) ** 2 / (2 * np.ptp(values))  # among as many measurements
+    never_repeat = repeats_expected > FEW_REPEATS and len(pd.unique(values)) == len(values)
+    return bool(never_repeat or (np.diff(values) > 0).all())
 
 
 def _number_role(name: str, values: np.ndarray) -> tuple[Role, str]:
@@ -96,15 +108,19 @@ _NUMBERED = {
     *_DIGIT_WORDS,
     *_ID_WORDS,
 }
+LEAST_SERIAL = 1000
 IN_TURN = 0.9  # the share of steps that go up by 1, when several batches were numbered
 
 
 def may_be_a_count(name: str, values: np.ndarray) -> bool:
     """Tell whether numbers that were set aside for their name could be a measurement."""
-    if _last_word(name) not in _COUNTER_WORDS or _NUMBERED.intersection(_words(name)):
+    if _last_word(name) not in _COUNTER_WORDS:
         return False
     values = values[~np.isnan(values)]
     steps, gaps = np.diff(values), np.diff(np.sort(values))
+    is_serial = gaps.all() or gaps.max() == 1 or steps.min() == 0 or values.min() >= LEAST_SERIAL
+    if is_serial and _NUMBERED.intersection(_words(name)):
+        return False
     return not ((steps > 0).all() or (gaps == 1).all() or (steps == 1).mean() > IN_TURN)
 
 # %% ../../nbs/data/guessing.ipynb #c60dadb7
@@ -190,18 +206,28 @@ def _as_ordinal(cells: pd.Series, form: CellFormat, keys: list[str]) -> Reading:
     return _reading(cells, Role.ORDINAL, "as asked", scale)
 
 
+def _listing(cells: pd.Series, levels: list[str], role: Role) -> CellFormat | None:
+    """Return the format of a column that lists options. As levels, it would have this `role`."""
+    spelt = "".join(levels)
+    if " " in spelt and has_line_breaks(cells):
+        sample = with_values(*sample_cells(with_line_breaks(cells)))
+        if listing := option_format(*sample, [LINE_BREAK]):
+            return listing
+    weak = (mark for mark in WEAK_SEPARATORS if not role.is_used or stand_alone(levels, mark))
+    separators = [mark for mark in (*SEPARATORS, *weak) if mark in spelt]
+    return option_format(*with_values(*sample_cells(cells)), separators) if separators else None
+
+
 def _as_text(cells: pd.Series, form: CellFormat, keys: pd.Series) -> Reading:
     levels = list(keys.cat.categories[:MOST_RANKS])
-    if len(levels) >= LEAST_RUNGS and (scale := worded_scale(cells, levels, form)):
+    scale = None
+    if len(levels) >= LEAST_RUNGS:
+        scale = worded_scale(cells, levels, form) or anchored_scale(cells, levels, form)
+    if scale:
         return _reading(cells, Role.ORDINAL, "a worded scale", scale)
     role, reason = _level_role(str(cells.name), keys)
-    weak = (mark for mark in WEAK_SEPARATORS if not role.is_used or stand_alone(levels, mark))
-    marks = SEPARATORS + "".join(weak)
-    spelt = "".join(levels)
-    if separators := "".join(mark for mark in marks if mark in spelt):
-        listing = option_format(*with_values(*sample_cells(cells)), separators)
-        if listing is not None:
-            return _reading(cells, Role.OPTIONS, "", listing)
+    if listing := _listing(cells, levels, role):
+        return _reading(cells, Role.OPTIONS, "", listing)
     return Reading(role, reason, form, keys)
 
 

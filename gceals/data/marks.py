@@ -18,6 +18,7 @@ from .formats import CURRENCY_SIGNS, CellFormat
 _CODES = (
     "usd|eur|gbp|chf|jpy|cny|rmb|cad|aud|nzd|hkd|sgd|inr|krw|sek|nok|dkk|isk|pln|czk|huf|ron|bgn|rub"
     "|uah|try|ils|aed|sar|qar|egp|zar|ngn|kes|ghs|brl|mxn|ars|clp|cop|pen|idr|myr|thb|php|vnd|twd|pkr"
+    "|bdt|lkr|npr|kzt|rsd|hrk|kwd|bhd|omr|jod|dzd|tnd|tzs|ugx|rwf|etb|zmw|xof|xaf|uyu|gtq|jmd"
 )
 _SHORT_NAMES = r"kr\.?|rs\.?|fr\.|rp\.?|rm|ksh|zł|kč|lei|руб\.?|грн|円|元|원"
 CURRENCY = rf"(?:us|[acrs]|au|ca|nz|hk|mx|nt)?\$|[{CURRENCY_SIGNS}]|{_CODES}|{_SHORT_NAMES}"
@@ -98,7 +99,8 @@ _AFTER = re.compile(
     rf"(?P<currency>(?:(?<![a-z])|(?![a-z]))(?:{CURRENCY}))? ?"
     r"(?P<sign>[-+]?) ?(?:(?<![a-z])(?P<ledger>dr|cr|debit|credit)\.?)?"
 )
-_UNIT = re.compile(r"""|%|(?:[^\W\d_]|[°‰℃℉"€$£]|/ ?[^\W\d_])[^@_,;:]{0,24}""")
+_EXPONENT = "d[-+][0-9]"  # as Fortran writes it; it is no unit
+_UNIT = re.compile(rf"""|%|(?!{_EXPONENT})(?:[^\W\d_]|[°‰℃℉"€$£]|/ ?[^\W\d_])[^@_,;:]{{0,24}}""")
 
 # %% ../../nbs/data/marks.ipynb #e9af1983
 LONGEST_MARKS = 60  # more text than this is a sentence

@@ -16,7 +16,7 @@ from .dates import DAY_AND_MONTH, LEAP_YEAR
 from .doubts import Doubt
 from .durations import short_clocks
 from .formats import CLOCK, CellFormat
-from .marks import CURRENCY, LEDGER_INITIALS, Marks, conversion, factor
+from .marks import CURRENCY, LEDGER_INITIALS, UNITS, Marks, conversion, factor
 from .numbers import are_codes, read_numbers, split_numbers
 from .text import distinct_cells, filled_cells, matches, parts_of, plain_characters
 
@@ -117,14 +117,22 @@ def choice_doubts(column: pd.Series, form: CellFormat) -> list[Doubt]:
 # %% ../../nbs/data/notices.ipynb #b08fc510
 _FIGURE = r"[0-9]+(?:(?:,[0-9]{3})*(?:\.[0-9]+)?|(?:\.[0-9]{3})*(?:,[0-9]+)?)"
 _WITH_A_MARK = r"[0-9]+(?:(?:,[0-9]{3})*\.[0-9]+|(?:\.[0-9]{3})*,[0-9]+|(?:,[0-9]{3})+)"
+_PART = rf"{_FIGURE} ?(?:(?:{'|'.join(UNITS)}|w)s?|[°'′″])"  # of 3y 2m, or of 51°30'N
+_MONEY = rf"(?:{CURRENCY}) ?{_FIGURE} ?[km]?"
+_RANGE = rf"{_MONEY} ?(?:[-–]|to) ?(?:{_MONEY}|{_FIGURE} ?[km]?)\D*"
+MOST_BANDS = 30  # a question offers no more ranges than this
 _MEASUREMENT = (
     rf"(?:[-+<>≤≥~(]|{CURRENCY})* ?{_FIGURE} ?[\pL°²³/%*†\p{{Sc}}]{{0,12}}\.?\)?"
     r"|[0-9]{1,3}(?:\.[0-9]+)? ?(?:[/±'’x×]|\+/-|ft|st|lbs?)"
     r" ?[0-9]{1,3}(?:\.[0-9]+)?[\pL\"”' ]{0,5}"
     rf"|{_FIGURE} ?(?:[x×*] ?10(?:\^?-?[0-9]+|[⁻⁰¹²³⁴-⁹]+)|\((?:{_FIGURE}%?|[a-z.]+)\))"
     rf"|(?:[^0-9]{{0,8}}[^0-9\pL.,]|\pL{{2,3}})?(?:{_WITH_A_MARK})[^0-9]{{0,16}}"
+    rf"|-?(?:{_WITH_A_MARK})(?: .*|d[-+][0-9]+)|{_PART}(?:[ ,(~]*{_PART})+\)? ?[nsew]?"
+    r"|[0-9]{1,3}[.:][0-9]{2}:[0-9]{2}:[0-9]{2}(?:\.[0-9]+)?|[0-9]{1,2}\+[0-6]"
 )
 FEW_FIGURES = 10  # no more than this are as likely levels, and lose little as levels
+LEAST_DECIMALS = 5  # that each occur once are no levels
+FEW_WORDS = 5  # may stand in for a number
 LEAST_SHARE = 1 / 3  # of the filled cells
 MOST_SHAPES = 20  # more different words than this are names, as in 12 Oak and 7 Elm
 
@@ -134,15 +142,23 @@ def _are_genotypes(texts: pd.Series) -> bool:
     return len(pairs) == len(texts) and bool((pairs["first"] == pairs["second"]).sum() > 1)
 
 
+def _stand_out(texts: pd.Series, counts: np.ndarray, figures: np.ndarray) -> bool:
+    """Tell whether figures fill much of a column, or all that a few words such as `ND` leave."""
+    if (~figures).sum() <= FEW_WORDS:
+        lone_decimals = matches(texts, _WITH_A_MARK) & (counts == 1)
+        return bool(figures.sum() > FEW_FIGURES or lone_decimals.sum() >= LEAST_DECIMALS)
+    return bool(figures.sum() > FEW_FIGURES and counts[figures].sum() > LEAST_SHARE * counts.sum())
+
+
 def unread_doubts(column: pd.Series) -> list[Doubt]:
     """Return a doubt, if a column that was read as text has many figures of many values."""
     texts, counts = filled_cells(column)
-    if matches(texts, ".*[0-9].*").sum() <= FEW_FIGURES:  # far quicker than the full pattern
+    if matches(texts, ".*[0-9].*").sum() < LEAST_DECIMALS:  # far quicker than the full pattern
         return []
     figures = matches(texts, _MEASUREMENT)
-    if figures.sum() <= FEW_FIGURES or counts[figures].sum() <= LEAST_SHARE * counts.sum():
-        return []
-    if _are_genotypes(texts):
+    if len(texts) > MOST_BANDS:
+        figures |= matches(texts, _RANGE)
+    if not _stand_out(texts, counts, figures) or _are_genotypes(texts):
         return []
     shapes = texts.str.replace("[0-9., ]", "", regex=True)
     is_limit = matches(texts, r"[-(]?[<>≤≥~≈].*|.*\+")

@@ -8,6 +8,7 @@ __all__ = []
 # %% ../../nbs/data/options.ipynb #2c70e380
 import re
 from collections import Counter
+from collections.abc import Iterable
 from itertools import pairwise
 
 import numpy as np
@@ -27,8 +28,26 @@ def split_options(text: str, separator: str) -> list[str]:
         items = re.split(re.escape(separator) + r"(?![^()]{0,200}\))", text)
     return [item.strip() for item in items if item.strip().lower() not in MISSING]
 
+# %% ../../nbs/data/options.ipynb #e963db01
+LINE_BREAK = "¶"
+_ROWS_SEEN = 200
+
+
+def has_line_breaks(column: pd.Series) -> bool:
+    """Tell whether one of a column's first cells has several lines."""
+    return any(isinstance(cell, str) and "\n" in cell for cell in column.iloc[:_ROWS_SEEN].tolist())
+
+
+def with_line_breaks(column: pd.Series) -> pd.Series:
+    """Write each line break in a column as `LINE_BREAK`."""
+    return column.astype(object).replace("\n", LINE_BREAK, regex=True)
+
+
+def _answers(column: pd.Series, form: CellFormat) -> tuple[np.ndarray, pd.Series]:
+    return distinct_cells(with_line_breaks(column) if form.separator == LINE_BREAK else column)
+
 # %% ../../nbs/data/options.ipynb #c18a80df
-SEPARATORS = ";|,"
+SEPARATORS = (";#", ";", "|", ",")  # the first is SharePoint's
 MAX_OPTIONS = 100  # as many as a categorical column keeps levels
 COVERED = 0.8  # the share of mentions that recur; the rest is room for "Other: ..."
 OTHER = "(other)"
@@ -60,7 +79,8 @@ WEAK_SEPARATORS = "/+ "
 def _in_one_order(answers: list[list[str]]) -> bool:
     steps = {step for answer in answers for step in pairwise(answer)}
     few = len({item for answer in answers for item in answer}) <= MAX_OPTIONS
-    return few and not any((later, first) in steps for first, later in steps)
+    varied = len(set(map(len, answers))) > 1  # a range, 20 - 25, always has two parts
+    return few and varied and not any((later, first) in steps for first, later in steps)
 
 
 LEAST_ALONE = 3  # two, as in Black, White and Black/White, lose nothing as levels
@@ -101,14 +121,14 @@ def lists_codes(texts: pd.Series) -> bool:
 
 
 def option_format(
-    texts: pd.Series, counts: np.ndarray, separators: str = SEPARATORS
+    texts: pd.Series, counts: np.ndarray, separators: Iterable[str] = SEPARATORS
 ) -> CellFormat | None:
     """Return the format of a sample of answers that list options, or None if they do not."""
     for separator in separators:
         if not texts.str.contains(separator, regex=False).any():
             continue
         answers = [split_options(text, separator) for text in texts]
-        if separator not in SEPARATORS and not _in_one_order(answers):
+        if separator in WEAK_SEPARATORS and not _in_one_order(answers):
             continue
         if options := _options(answers, counts):
             return CellFormat("text", separator=separator, options=options)
@@ -124,7 +144,7 @@ def code_format(texts: pd.Series) -> CellFormat:
 # %% ../../nbs/data/options.ipynb #76059f4f
 def read_options(column: pd.Series, form: CellFormat) -> dict[str, pd.Series]:
     """Return a yes/no column for each option."""
-    codes, texts = distinct_cells(column)
+    codes, texts = _answers(column, form)
     places = {option.lower(): place for place, option in enumerate(form.options)}
     ticks = np.zeros((len(form.options), len(texts)), np.int8)
     for row, text in enumerate(texts):
@@ -141,7 +161,7 @@ def unseen_options(column: pd.Series, form: CellFormat) -> dict[str, int]:
     """Count the rows that tick each option for which there is no column."""
     if OTHER in form.options:
         return {}
-    codes, texts = distinct_cells(column)
+    codes, texts = _answers(column, form)
     known = {option.lower() for option in form.options}
     unseen: Counter[str] = Counter()
     for text, count in zip(texts, np.bincount(codes[codes >= 0]), strict=False):

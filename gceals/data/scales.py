@@ -164,6 +164,19 @@ def banded_scale(column: pd.Series, keys: list[str], form: CellFormat) -> CellFo
     places = {names[bands[band]]: place for place, band in enumerate(sorted(bands))}
     return _ranked(form, places, places.values())
 
+# %% ../../nbs/data/scales.ipynb #e08f8997
+_RATING = re.compile(r"([0-9]{1,2})(?: ?[-–=:.)(] ?| )?((?<![0-9])[^\W\d_][^0-9]{2,})?")
+
+
+def anchored_scale(column: pd.Series, keys: list[str], form: CellFormat) -> CellFormat | None:
+    """Return the format of ratings in steps of 1, of which only some have words, or else None."""
+    ratings = [found for key in keys if (found := _RATING.fullmatch(key))]
+    numbers = sorted(int(rating[1]) for rating in ratings)
+    n_bare = sum(not rating[2] for rating in ratings)
+    if len(ratings) < len(keys) or not 2 <= n_bare < len(keys) or (np.diff(numbers) != 1).any():
+        return None
+    return banded_scale(column, keys, form)
+
 # %% ../../nbs/data/scales.ipynb #082331e1
 def number_ranks(values: np.ndarray, form: CellFormat) -> np.ndarray:
     """Return the rank of each number."""

@@ -17,6 +17,7 @@ from .notes import Notes, Row, trimmed
 
 # %% ../../nbs/files/headers.ipynb #318d25f5
 _FIGURE = re.compile(r"\W*\d[\W\d]*(?:[eET]\W?\d[\W\d]*)?")
+_KEY = re.compile(r"[^\d. ]*\d[^. ]*")  # such as S12 or 3100000037
 _NO_VALUE = frozenset(NO_VALUE)
 _LEAST_CELLS, _MOST_SINGLES = 6, 0.1  # of a vocabulary
 
@@ -45,6 +46,9 @@ class _Column:
         self.has_figures = sum(map(is_figure, values)) > len(values) / 2
         singles = sum(count == 1 for count in self.shapes.values())
         self.has_vocabulary = len(values) >= _LEAST_CELLS and singles <= _MOST_SINGLES * len(values)
+        self.has_words = bool(values) and not any(map(is_figure, values))
+        is_distinct = _LEAST_CELLS <= len(set(values)) == len(cells)
+        self.has_keys = is_distinct and all(map(_KEY.fullmatch, values))
         self._ticks = set(values) if len(set(values)) <= 1 and self.filled < 1 else None
 
     def is_tick(self, cell: str) -> bool:
@@ -76,7 +80,7 @@ def _lower_rows(rows: list[list[str]]) -> list[list[str]]:
     return fresh if len(fresh) >= 0.7 * len(lower) else lower
 
 
-class _Profile:
+class Profile:
     """The columns of a table, as its lower rows show them."""
 
     def __init__(self, rows: list[list[str]]) -> None:
@@ -122,7 +126,7 @@ def _named_by_figures(row: list[str]) -> bool:
     return len(steps) == 1 and min(steps) > 0 and (len(names) > 3 or names[0] == "0")
 
 
-def _named_columns(row: list[str], profile: _Profile) -> list[int]:
+def _named_columns(row: list[str], profile: Profile) -> list[int]:
     """Return the columns in use that a row fills, or none if it fills no more than half."""
     named = [
         j
@@ -141,7 +145,7 @@ def _gaps(numbers: list[int], rows: list[list[str]]) -> list[int]:
 
 
 def _find_names(
-    gaps: list[int], rows: list[list[str]], profile: _Profile
+    gaps: list[int], rows: list[list[str]], profile: Profile
 ) -> tuple[int | None, int | None]:
     """Return the positions of the row of names and of the first row of data, where they exist."""
     best, best_merit, data = None, (0, False, 0), None
@@ -165,26 +169,41 @@ def _find_names(
 # %% ../../nbs/files/headers.ipynb #cad06945
 _RULE = re.compile(r"[-=|+:]*[-=]{3}[-=|+:]*")
 _SURE, _FOREIGN_PER_TYPICAL = 2, 4
+_LEAST_NUMBERED = 3
 
 
-def _unnamed(names: list[str], profile: _Profile) -> list[int]:
+def _unnamed(names: list[str], profile: Profile) -> list[int]:
     """Return the columns that a row leaves without a name of their own."""
     counts = Counter(names)
     return [j for j in profile.columns if not _cell(names, j) or counts[names[j]] > 1]
 
 
-def _signs(row: list[str], header: list[list[str]], profile: _Profile) -> int:
+def _numbers_columns(row: list[str], profile: Profile) -> bool:
+    """Tell 1, 2, 3 and so on, in brackets or over words, as official tables have them."""
+    counting = [str(number) for number in range(1, len(row) + 1)]
+    if len(row) < _LEAST_NUMBERED or [cell.strip("()") for cell in row] != counting:
+        return False
+    return row != counting or any(column.has_words for column in profile.columns.values())
+
+
+def _lacks_key(row: list[str], profile: Profile) -> bool:
+    """Tell a row with a word or a gap where each lower row has a key of its own."""
+    keys = [_cell(row, j) for j in profile.used[:2] if profile.columns[j].has_keys]
+    return bool(keys) and not re.search(r"\d", keys[0]) and (has_value(keys[0]) or not keys[0])
+
+
+def _signs(row: list[str], header: list[list[str]], profile: Profile) -> int:
     """Count the signs that a row continues the `header` above it."""
     filled = {j for j, cell in enumerate(row) if cell}
     unnamed = _unnamed(header[0], profile)
     names_the_index = len(header) > 1 and not any(_cell(top, j) for top in header for j in filled)
-    if names_the_index or _RULE.fullmatch("".join(row)):
+    if names_the_index or _RULE.fullmatch("".join(row)) or _numbers_columns(row, profile):
         return _SURE
     if len(unnamed) > 1 and all(row[j] for j in unnamed if j < len(row)) and _named_by_figures(row):
         return _SURE
     typical, signs = profile.votes(row)
     if signs < _FOREIGN_PER_TYPICAL * typical:
-        return 0
+        return int(_lacks_key(row, profile))
     for j in filled & profile.columns.keys():
         column, cell = profile.columns[j], row[j]
         if column.is_tick(cell):
@@ -196,13 +215,13 @@ def _signs(row: list[str], header: list[list[str]], profile: _Profile) -> int:
     return signs + 1 if signs and lacks_key else signs
 
 
-def _is_units(row: list[str], profile: _Profile) -> bool:
+def _is_units(row: list[str], profile: Profile) -> bool:
     """Tell a row with words over the figures, and nothing over the words."""
     filled = [j for j, cell in enumerate(row) if has_value(cell)]
     return all(j in profile.figures and not is_figure(row[j]) for j in filled)
 
 
-def _heads(row: list[str], names: list[str], profile: _Profile) -> bool:
+def _heads(row: list[str], names: list[str], profile: Profile) -> bool:
     """Tell whether the row just above the names completes them, as a question does its options."""
     unnamed = set(_unnamed(names, profile))
     if sum(map(bool, row)) < 2 or row[0].startswith("#"):
@@ -243,7 +262,7 @@ def _joined(header: list[list[str]]) -> list[str]:
 HeaderRow = int | tuple[int, int] | None
 
 
-def _extent(numbers: list[int], rows: list[list[str]], profile: _Profile, notes: Notes) -> range:
+def _extent(numbers: list[int], rows: list[list[str]], profile: Profile, notes: Notes) -> range:
     """Return the positions of the header's rows. An empty range starts at the data."""
     gaps = _gaps(numbers, rows)
     start, data = _find_names(gaps, rows, profile)
@@ -270,22 +289,24 @@ def _extent(numbers: list[int], rows: list[list[str]], profile: _Profile, notes:
         if gaps[start] > gaps[start - 1]:
             break
         start -= 1
-    while stop < min(start + _MOST_HEADER_ROWS, len(rows) - 2):
-        signs = _signs(rows[stop], rows[start:stop], profile)
-        if signs == 1:
-            notes.say(
-                f"Line {numbers[stop]} is unlike the rows below, but was read as data. If it is "
-                f"part of the header, give --header-row {numbers[start]}-{numbers[stop]}."
-            )
-        if signs < _SURE:
+    signs = []
+    for at in range(stop, min(start + _MOST_HEADER_ROWS, len(rows) - 2)):
+        signs.append(_signs(rows[at], rows[start:at], profile))
+        if not signs[-1]:
             break
-        stop += 1
+        if signs[-1] >= _SURE:  # so any doubtful row above it is in the header too
+            stop, signs = at + 1, []
+    if any(signs):
+        notes.say(
+            f"Line {numbers[stop]} is unlike the rows below, but was read as data. If it is "
+            f"part of the header, give --header-row {numbers[start]}-{numbers[stop]}."
+        )
     _note_extent(numbers[start:], rows[start:], stop - start, profile, notes)
     return range(start, stop)
 
 
 def _note_extent(
-    lines: list[int], rows: list[list[str]], size: int, profile: _Profile, notes: Notes
+    lines: list[int], rows: list[list[str]], size: int, profile: Profile, notes: Notes
 ) -> None:
     typical, foreign = profile.votes(rows[0])
     if size > 1:
@@ -302,7 +323,7 @@ def _given_extent(
     given: int | tuple[int, int],
     numbers: list[int],
     rows: list[list[str]],
-    profile: _Profile,
+    profile: Profile,
     notes: Notes,
 ) -> range:
     if given == 0:
@@ -342,7 +363,7 @@ def find_header(head: Sequence[Row], given: HeaderRow, is_text: bool, notes: Not
     If it is `given`, `head` starts with it.
     """
     numbers, rows = [number for number, _ in head], [trimmed(cells) for _, cells in head]
-    profile = _Profile(rows)
+    profile = Profile(rows)
     if given is None:
         extent = _extent(numbers, rows, profile, notes)
     else:

@@ -15,23 +15,26 @@ from typing import Any
 import numpy as np
 import pyarrow.compute as pc
 
-from .headers import HeaderRow, find_header, has_value, is_figure
+from ..data.doubts import quoted
+from .headers import HeaderRow, Profile, find_header, has_value, is_figure
 from .notes import Notes, Row, trimmed
 from .text import Block
 from .totals import TOTAL
 
 # %% ../../nbs/files/rows.ipynb #2d13d4e4
-_FOOT_ROWS = 12
+_FOOT_ROWS = 40
 _FOOTNOTE = re.compile(r"#|\*|```|(source|note)s?:|\(\d+ rows", re.IGNORECASE)
 _NEARLY_EMPTY = 0.25  # of the cells that the fullest row has
 
 
 _STATISTIC = re.compile(
     r"(?:mean|average|avg|median|mode|min(?:imum)?|max(?:imum)?|n|count|sd|se|sem"
-    r"|%? ?(?:cv|rsd) ?%?|var(?:iance)?|std|st(?:d|andard)?\.? ?(?:dev(?:iation)?|err(?:or)?))[.:]?",
+    r"|%? ?(?:cv|rsd) ?%?|var(?:iance)?|std"
+    r"|st(?:d|andard)?\.? ?(?:dev(?:iation)?|err(?:or)?))[.:]?",
     re.IGNORECASE,
 )
 _SENTENCE = 4  # words
+_LEAST_ABOVE = 12  # rows, to show what the columns hold
 
 
 def _is_summary(labels: list[str], at: int) -> bool:
@@ -51,6 +54,25 @@ def _is_remark(row: list[str], filled: list[list[str]]) -> bool:
     return len(row[0].split()) >= max(_SENTENCE, 2 * max(words))
 
 
+def _is_apart(tail: Sequence[Row], at: int) -> bool:
+    """Tell whether some lines were left out just above a row."""
+    above, cells = tail[at - 1]
+    return tail[at][0] > above + 1 + "".join(trimmed(cells)).count("\n")
+
+
+def _appendix_start(tail: Sequence[Row]) -> int:
+    """Return where rows that do not fit the columns are set apart, among a table's last rows."""
+    for at in range(_LEAST_ABOVE, len(tail)):
+        if _is_apart(tail, at):
+            profile = Profile([trimmed(cells) for _, cells in tail[:at]])
+            rows = [trimmed(cells) for _, cells in tail[at:]]
+            typical, foreign = profile.votes(rows[0])
+            has_figures = any(profile.votes(row, profile.figures)[0] for row in rows)
+            if profile.figures and not has_figures and foreign > max(1, typical):
+                return at
+    return len(tail)
+
+
 def _foot_start(tail: Sequence[Row]) -> int:
     """Return where the totals and notes start among a table's last rows."""
     filled = [[cell for cell in trimmed(cells) if cell] for _, cells in tail]
@@ -61,13 +83,11 @@ def _foot_start(tail: Sequence[Row]) -> int:
         label, *rest = filled[at]
         only_figures = all(is_figure(cell) or not has_value(cell) or cell == label for cell in rest)
         is_new = label not in labels[:at]
-        above, cells_above = tail[at - 1]
-        is_apart = tail[at][0] > above + 1 + "".join(trimmed(cells_above)).count("\n")
         if rest and only_figures and is_new and _is_summary(labels, at):
             start = at
         elif len(filled[at]) > few or not is_wide:
             break
-        elif is_apart or (not rest and _is_remark(trimmed(tail[at][1]), filled)):
+        elif _is_apart(tail, at) or (not rest and _is_remark(trimmed(tail[at][1]), filled)):
             start = at
     return start
 
@@ -131,13 +151,20 @@ def _heading_columns(rows: list[list[str]]) -> set[int]:
     return columns
 
 
+def _starts_with_figures(rows: list[list[str]]) -> bool:
+    """Tell whether the first of three or more columns holds figures in every row of data."""
+    data = [row for row in rows if sum(map(bool, row)) > 2 and not re.search(TOTAL, row[0].lower())]
+    return len(data) >= _LEAST_ABOVE and all(is_figure(row[0]) for row in data)
+
+
 class _Screen:
     """Tells the lines of a table's body that are not data."""
 
     def __init__(self, above: list[Row], data: list[Row]) -> None:
         self.repeats = {_key(cells) for _, cells in above}
         self.starts = {key[0] for key in self.repeats}
-        self.headings = _heading_columns([trimmed(cells) for _, cells in data])
+        rows = [trimmed(cells) for _, cells in data]
+        self.headings, self.starts_with_figures = _heading_columns(rows), _starts_with_figures(rows)
 
     def reason(self, cells: list[Any]) -> str | None:
         """Return the note for a filled row that is left out."""
@@ -146,6 +173,9 @@ class _Screen:
             return "Left out repeats of the header ({})."
         if len(cells) == 1 and first.startswith("# "):
             return "Left out comments ({})."
+        is_word = self.starts_with_figures and has_value(first) and not is_figure(first)
+        if is_word and _is_empty(cells[1:]):
+            return "Left out headings or notes that stand alone in their row ({})."
         if self.headings:
             filled = [j for j, cell in enumerate(trimmed(cells)) if cell]
             if len(filled) == 1 and filled[0] in self.headings:
@@ -252,10 +282,41 @@ def _without_foot(
         while len(tail) > _FOOT_ROWS:
             yield layout.shaped(tail.popleft())
     last = list(tail)
-    end = _foot_start(last)
+    end = _foot_start(last[: _appendix_start(last)])
     yield from map(layout.shaped, last[:end])
     for row in last[end:]:
         notes.line("Left out totals or notes under the table ({}).", row)
+
+# %% ../../nbs/files/rows.ipynb #9a8f3872
+_LEAST_GROUPS = 3
+
+
+def _names_groups_once(cells: list[str]) -> bool:
+    labels = [cell for cell in cells if cell]
+    is_sparse = _LEAST_GROUPS <= len(set(labels)) == len(labels) <= len(cells) / 2
+    return is_sparse and bool(cells[0]) and not any(map(is_figure, labels))
+
+
+def _note_columns(layout: Layout, data: list[Row], notes: Notes) -> None:
+    rows = [row for _, cells in data if sum(map(bool, row := trimmed(cells))) > 1]
+
+    def cells_of(j: int) -> list[str]:
+        return [row[j] if j < len(row) else "" for row in rows]
+
+    named = enumerate(zip(layout.columns, layout.header, strict=True), 1)
+    unnamed = [
+        f"column_{at}" for at, (j, name) in named if at > 1 and not name and any(cells_of(j))
+    ]
+    if unnamed:
+        notes.say(
+            f"The header has no name over {quoted(unnamed)}. Check that the names stand over the "
+            "right columns; --ignore leaves a column out."
+        )
+    if layout.header[0] and _names_groups_once(cells_of(layout.columns[0])):
+        notes.say(
+            f"Column {layout.header[0]!r} seems to name each group only in its first row. The "
+            "cells beneath are read as empty; fill them down to use the groups."
+        )
 
 # %% ../../nbs/files/rows.ipynb #e7785db0
 def find_table(
@@ -276,6 +337,8 @@ def find_table(
     line = head[header.rows.start][0]
     known = data if sheet is None else sheet[last_above:]
     layout = Layout(header.names, line, known, sheet is None, notes)
+    if header.names is not None:
+        _note_columns(layout, data, notes)
     body = itertools.dropwhile(lambda row: isinstance(row, tuple) and row[0] <= last_above, rest)
     rows = _without_foot(_screened(body, _Screen(above, data), layout, notes), layout, notes)
     return layout.header, header.has_row_names, rows

@@ -123,11 +123,17 @@ def _confirms(label: _Label, row: np.ndarray, run: np.ndarray) -> bool:
         return label.names_group or bool(2 * near.sum() > n_filled)
     return label.names_group
 
-# %% ../../nbs/files/totals.ipynb #bd46d283
+# %% ../../nbs/files/totals.ipynb #419b1c92
 _WINDOW = 64
 _GROUPS_KEPT = 500  # whose sums a total of subtotals may span
 
 
+def _is_carried(row: np.ndarray, run: np.ndarray, earlier: np.ndarray) -> bool:
+    """Tell a sum of this run and all `earlier` ones, as a ledger carries forward from a page."""
+    nothing = np.zeros_like(row)
+    return _evidence(row, run + np.array([earlier, abs(earlier), nothing]), nothing) >= _SURE
+
+# %% ../../nbs/files/totals.ipynb #bd46d283
 class _Walk:
     """Finds totals beneath the rows that they sum, across the chunks of a table."""
 
@@ -175,12 +181,15 @@ class _Walk:
         follows_total = bool(self.groups) and not self.run[2].any()
         suspect = called | _agree(window, runs[:, 0]).any(axis=1)
         suspect[0] |= follows_total
+        if has_totals := self.evidence >= _SURE:
+            suspect |= _agree(window, runs[:, 0] + self.grand).any(axis=1)
         for at in np.flatnonzero(suspect):
             row, run, label = window[at], runs[at], labels.get(start + at)
             if at == 0 and follows_total and (label or self._sums_groups(row)):
                 return start
             after = values[start + at + 1 : start + at + 2].sum(axis=0)
-            if (label and _confirms(label, row, run)) or self._weigh(row, run, after):
+            is_total = (label and _confirms(label, row, run)) or self._weigh(row, run, after)
+            if is_total or (has_totals and _is_carried(row, run, self.grand)):
                 self._close(run)
                 return start + int(at)
         return None
@@ -205,6 +214,29 @@ class _Walk:
             self.evidence += evidence
             self.counted.add(figures)
         return evidence >= _POSSIBLE
+
+# %% ../../nbs/files/totals.ipynb #a25b1a2d
+_LAST_ROWS = 8
+_NEAR_A_MEAN = 0.05  # standard deviations
+
+
+def _mean_evidence(row: np.ndarray, above: np.ndarray) -> float:
+    digits = []
+    for value, column in zip(row, above.T, strict=True):
+        if value and (spread := column.std()) > 0:
+            means = np.array([column.mean(), column[column != 0].mean()])  # an empty cell is 0 here
+            rounding = 10.0 ** -len(f"{value:.6f}".rstrip("0").partition(".")[2]) / 2
+            error = abs(means - value).min()
+            if error > min(1.001 * rounding, _NEAR_A_MEAN * spread):
+                return 0.0
+            digits.append(np.log10(spread / rounding))
+    return float(sum(sorted(digits)[-2:]))
+
+
+def _means_at_foot(values: np.ndarray) -> list[int]:
+    """Return the positions of the last rows that hold the means of the rows above them."""
+    last = range(max(_LAST_ROWS, len(values) - _LAST_ROWS), len(values))
+    return [at for at in last if _mean_evidence(values[at], values[:at]) >= _LIKELY]
 
 # %% ../../nbs/files/totals.ipynb #90d600b2
 _LEAST_ROWS = 5
@@ -253,6 +285,8 @@ class Totals:
             at for at, label in labels.items() if label.is_key and re.fullmatch(TOTAL, label.text)
         ]
         doubtful = set(called) if len(called) < _RARE * len(cells) else set()
+        if is_whole and not found:
+            doubtful.update(_means_at_foot(values))
         for at in sorted(found.keys() | doubtful):
             is_sure = at in found and (found[at] or walk.evidence >= _SURE)
             if is_sure or at in doubtful or walk.evidence >= _LIKELY:

@@ -10,20 +10,26 @@ import datetime
 import re
 import warnings
 import zipfile
-from collections import Counter
+from collections import Counter, defaultdict
 from contextlib import ExitStack
 from typing import Any
 
 import openpyxl
-from openpyxl.utils import range_boundaries
+from openpyxl.utils import get_column_letter, range_boundaries
+from openpyxl.utils.datetime import to_excel
 
-from ..data.doubts import quoted
+from ..data.doubts import Doubt, quoted
 from .headers import is_figure
 from .notes import Notes, Row, trimmed
 
 # %% ../../nbs/files/workbooks.ipynb #07f8bdee
+_FIRST_YEAR = 1900  # a workbook counts days from its start
+
+
 class _Number(float):
     """A workbook's number that remembers its `number_format`, such as `0.0%`."""
+
+    number_format: str
 
 
 class _Code(str):
@@ -37,6 +43,8 @@ class _Date(datetime.datetime):
 def _value(cell: Any) -> Any:
     value = cell.value
     if isinstance(value, datetime.datetime):
+        if value.year == _FIRST_YEAR and not re.search("[dy]", cell.number_format.lower()):
+            return datetime.timedelta(to_excel(value))  # a time of over 24 hours
         value = _Date.combine(value.date(), value.time())
     elif type(value) not in (int, float) or cell.number_format == "General":
         return value
@@ -46,6 +54,30 @@ def _value(cell: Any) -> Any:
         value = _Number(value)
     value.number_format = cell.number_format
     return value
+
+# %% ../../nbs/files/workbooks.ipynb #a179569a
+_SHOWN_TEXT = re.compile(r'"([^"]*)"|\[\$([^-\]]*)|_.|\[.*?\]|([$€£¥<>])')
+
+
+def _shown_text(number_format: str) -> str:
+    """Return the text that a format shows beside a positive number."""
+    return "".join(map("".join, _SHOWN_TEXT.findall(number_format.partition(";")[0]))).strip()
+
+
+def _note_shown_texts(rows: list[list[Any]], notes: Notes) -> None:
+    formats = defaultdict(set)
+    for row in rows:
+        for position, cell in enumerate(row, 1):
+            if isinstance(cell, _Number):
+                formats[position].add(cell.number_format)
+    for position, used in sorted(formats.items()):
+        shown, letter = set(map(_shown_text, used)) - {""}, get_column_letter(position)
+        if len(shown) > 1 or shown & {"<", ">"}:
+            message = (
+                f"The formats of column {letter} show {quoted(sorted(shown))} beside its numbers, "
+                "which are read without. If that changes their meaning, save the sheet as CSV."
+            )
+            notes.doubt(Doubt("formats", letter, message))
 
 # %% ../../nbs/files/workbooks.ipynb #f13d8b8a
 _ROWS_SEEN = 200
@@ -164,5 +196,6 @@ def sheet_rows(file: Any, wanted: str | int | None, notes: Notes) -> list[Row]:
             n_cells += max(len(cells), _ROW_COST)
             _check_cells(n_cells)
             rows.append([_value(cell) for cell in cells])
+    _note_shown_texts(rows, notes)
     _fill_merged(rows, merged)
     return list(enumerate(rows, 1))

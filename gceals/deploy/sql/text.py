@@ -13,7 +13,7 @@ from typing import Any
 
 from ...data.formats import CellFormat
 from ...data.levels import YES_NO, level_keys, plain_spelling
-from ...data.options import OTHER
+from ...data.options import LINE_BREAK, OTHER
 from ...data.text import MISSING, NO_VALUE, as_texts
 from .query import SQLITE, Query, Term
 
@@ -132,6 +132,8 @@ def _items(query: Query, text: Term, separator: str) -> Term:
 
 def option_ticks(query: Query, cell: Term, form: CellFormat) -> list[Term]:
     """Return, for each option, whether the cell lists it."""
+    if form.separator == LINE_BREAK:
+        cell = replaced(query, query.sql("CAST(:x AS TEXT)", x=cell), [("\n", LINE_BREAK)])
     text = lowered(query, trimmed(query, cell), form.options)
     codes = plain_spelling(as_texts(form.missing))
     text = query.let(query.case([(query.among(text, [*codes, *MISSING]), "")], text))
