@@ -115,11 +115,12 @@ _OVER = "over the limit"
 Runs = Iterator[tuple[str, Row]]
 
 
-def _long(folder: Path, n_rows: int, times: int) -> Runs:
+def _long(folder: Path, n_rows: int, times: int, repeats: int) -> Runs:
     groups = _write(folder / "in.csv", n_rows)
-    yield "script", _labelling(folder, groups, _SCRIPT)
-    yield "cluster", _labelling(folder, groups, *_CLUSTER)
-    yield "assign", _labelling(folder, groups, *_ASSIGN)
+    for _ in range(repeats):  # in turns, so that a busy machine slows them alike
+        yield "script", _labelling(folder, groups, _SCRIPT)
+        yield "cluster", _labelling(folder, groups, *_CLUSTER)
+        yield "assign", _labelling(folder, groups, *_ASSIGN)
     groups = _write(folder / "in.csv", n_rows // 4)
     yield "assign, shorter", _labelling(folder, groups, *_ASSIGN)
     groups = _write(folder / "in.csv", n_rows, n_parts=times)
@@ -186,7 +187,7 @@ def cells(settings: Settings) -> list[Cell]:
     """List the cells of `benchmark_speed`. Both sides of each ratio are in one cell."""
     size = settings["speed"].integer
     races = {
-        "long": partial(_race, _long, size("rows"), size("times")),
+        "long": partial(_race, _long, size("rows"), size("times"), size("repeats")),
         "wide": partial(_race, _wide, size("wide_rows"), size("wide_columns")),
         "penguins": partial(_race, _penguins, size("repeats")),
         "refusal": partial(_race, _refusal, size("wide_rows")),
