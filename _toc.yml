@@ -162,6 +162,7 @@ parts:
       - file: nbs/deploy/upgrades
       - file: nbs/aliases
       - file: nbs/deferred
+      - file: nbs/threads
   - caption: "Appendix: a model as SQL"
     chapters:
       - file: nbs/deploy/sql/query

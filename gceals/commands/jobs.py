@@ -21,6 +21,7 @@ from .settings import add_model_flags, lacking, model_from
 # %% ../../nbs/cli/jobs.ipynb #b6903523
 def _summarise(model: Any, table: Any) -> None:
     from gceals.data.columns import Role, quoted
+    from gceals.threads import one_thread
 
     roles = model.encoder_.summary().groupby("role", sort=False)["column"].agg(list)
     clusters = "1 cluster" if model.n_clusters_ == 1 else f"{model.n_clusters_} clusters"
@@ -31,7 +32,8 @@ def _summarise(model: Any, table: Any) -> None:
     for role, names in roles.items():
         unused = not Role(role).is_used and role not in (Role.PROFILE, Role.WEIGHT)
         say(f"  {role}{' (not used)' if unused else ''}: {quoted(names)}")
-    say(f"\n{gceals.describe(model, table)}")
+    with one_thread():
+        say(f"\n{gceals.describe(model, table)}")
 
 # %% ../../nbs/cli/jobs.ipynb #2ea4d405
 SAMPLE_ROWS = 200_000  # a cluster of one row in a thousand still has hundreds of rows in the sample

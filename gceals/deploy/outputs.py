@@ -20,6 +20,7 @@ from ..files.drafts import AnyPath
 from ..files.notes import Notes
 from ..files.sources import Cells
 from ..files.writing import output_form, write_table
+from ..threads import one_thread
 
 # %% ../../nbs/deploy/outputs.ipynb #fd9532b9
 def _free_names(header: list[str], wanted: list[str], notes: Notes) -> list[str]:
@@ -75,7 +76,9 @@ def write_labelled(
     decimal = None  # in a workbook or Parquet, a cell of text is text on purpose
     if file.is_text:
         decimal = "," if any(form.decimal == "," for form in forms.values()) else "."
-    if escaped := write_table(joined(), output, escape_formulas=escape_formulas, decimal=decimal):
+    with one_thread():
+        escaped = write_table(joined(), output, escape_formulas=escape_formulas, decimal=decimal)
+    if escaped:
         notes.say(
             f"Put ' before {counted(escaped, 'cell')} that a spreadsheet would run as a formula. "
             "--keep-formulas turns that off."

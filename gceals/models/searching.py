@@ -36,6 +36,7 @@ from gceals.models.screens.selection import (
     select_columns,
     selection_notes,
 )
+from gceals.threads import one_thread, threads_for
 
 # %% ../../nbs/models/searching.ipynb #d70274ba
 def _is_count(value: Any, least: int) -> bool:
@@ -262,7 +263,8 @@ def _pose(
 
 def _lifted_labels(model: SearchingClusterer, data: Encoded) -> np.ndarray:
     """Label every row in the method's own numbers, with lifts if a cluster needs one."""
-    scores = by_chunk(model._finite_scores, data)
+    with one_thread():
+        scores = by_chunk(model._finite_scores, data)
     if model.n_clusters == "auto" and not model.min_share:
         return scores.argmax(axis=1)
     lifts = find_lifts(scores, data.weights, model.min_share or 0)
@@ -311,11 +313,13 @@ def target_for(
     model: SearchingClusterer, problem: Problem, asked: range, rng: np.random.Generator
 ) -> Target:
     """Return what the model should fit."""
-    if problem.start is not None:
-        return resume_target(problem, rng)
-    if problem.plain:
-        return plain_target(problem, asked[0], rng)
-    return find_target(problem, model._count(problem, asked), rng)
+    n_rows, n_numbers = problem.data.numeric.shape
+    with threads_for(n_rows * n_numbers**2):  # the products in one covariance
+        if problem.start is not None:
+            return resume_target(problem, rng)
+        if problem.plain:
+            return plain_target(problem, asked[0], rng)
+        return find_target(problem, model._count(problem, asked), rng)
 
 
 def pose_again(

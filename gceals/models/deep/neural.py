@@ -17,6 +17,7 @@ from ...deferred import torch
 from ..base import EmbeddingMixin, TableClusterer
 from .networks import DenseAutoencoder, Rows
 from .trainer import Phase, train
+from ...threads import threads_for
 
 # %% ../../../nbs/models/deep/neural.ipynb #bc208038
 def resolve_device(device: "str | torch.device" = "auto") -> "torch.device":
@@ -104,15 +105,12 @@ class NeuralClusterer(EmbeddingMixin, TableClusterer):
         `row_weights`, (n,), says how much each row counts, on any scale.
         """
         counts = None if row_weights is None else [np.asarray(row_weights, dtype=float)]
-        fit = train(
-            network,
-            network.initial_weights(rng) if weights is None else weights,
-            Rows.stack([X], counts, resolve_device(self.device)),
-            phases,
-            batch_size=batch_size,
-            seed=int(rng.integers(2**31 - 1)),
-            verbose=bool(self.verbose),
-        )
+        weights = network.initial_weights(rng) if weights is None else weights
+        rows = Rows.stack([X], counts, resolve_device(self.device))
+        n_weights, seed = sum(map(np.size, weights.values())), int(rng.integers(2**31 - 1))
+        with threads_for(min(len(X), batch_size or len(X)) * n_weights):
+            options: dict[str, Any] = {"batch_size": batch_size, "verbose": bool(self.verbose)}
+            fit = train(network, weights, rows, phases, seed=seed, **options)
         self.trained_, self.history_ = fit.run(), fit.history()
         self.n_iter_ = len(self.history_)
 
