@@ -381,6 +381,11 @@ def test_figures_without_a_key_under_the_header_are_named(label):
     assert read(lines, header_row=(1, 2))[0]["spend"].tolist() == SPEND
 
 
+def test_a_gap_in_the_first_row_gets_no_warning():
+    incomes = ["", *(30_000 + i * 7919 % 50_000 for i in range(1, N))]
+    assert not read([["plan", "income", "age"], *zip(PLAN, incomes, AGE, strict=True)])[1]
+
+
 def test_names_that_have_slipped_get_a_warning():
     _, said = read(as_workbook([NAMES, *([f"r{i}", *row] for i, row in enumerate(DATA))]))
     assert "no name over 'column_4'" in said

@@ -188,8 +188,13 @@ def _numbers_columns(row: list[str], profile: Profile) -> bool:
 
 def _lacks_key(row: list[str], profile: Profile) -> bool:
     """Tell a row with a word or a gap where each lower row has a key of its own."""
-    keys = [_cell(row, j) for j in profile.used[:2] if profile.columns[j].has_keys]
-    return bool(keys) and not re.search(r"\d", keys[0]) and (has_value(keys[0]) or not keys[0])
+    keys = [j for j in profile.used[:2] if profile.columns[j].has_keys]
+    if not keys or re.search(r"\d", cell := _cell(row, keys[0])):
+        return False
+    if cell:
+        return has_value(cell)
+    gaps = [j for j in profile.used if profile.columns[j].filled == 1 and not _cell(row, j)]
+    return keys[0] == profile.used[0] or len(gaps) > 1  # one gap may be a missing income
 
 
 def _signs(row: list[str], header: list[list[str]], profile: Profile) -> int:

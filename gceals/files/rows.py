@@ -142,7 +142,7 @@ def _key(cells: list[Any]) -> tuple[str, ...]:
 def _heading_columns(rows: list[list[str]]) -> set[int]:
     """Return the leading columns that most rows of data leave empty."""
     data = [row for row in rows if sum(map(bool, row)) > 1]
-    columns = set()
+    columns: set[int] = set()
     for j in range(min(map(len, data), default=0) - 2):
         if sum(bool(row[j]) for row in data) > len(data) / 2:
             return columns

@@ -114,7 +114,7 @@ _NEAR = 0.01
 
 
 def _confirms(label: _Label, row: np.ndarray, run: np.ndarray) -> bool:
-    (sums, _, counts), n_filled = run, max(1, np.count_nonzero(row))
+    (sums, _, counts), n_filled = run, max(1, int(np.count_nonzero(row)))
     near = _agree(row, sums, _NEAR)
     if near.sum() == n_filled or (near & (counts > 1)).sum() >= _AGREEING * n_filled:
         return True
@@ -183,7 +183,7 @@ class _Walk:
         suspect[0] |= follows_total
         if has_totals := self.evidence >= _SURE:
             suspect |= _agree(window, runs[:, 0] + self.grand).any(axis=1)
-        for at in np.flatnonzero(suspect):
+        for at in np.flatnonzero(suspect).tolist():
             row, run, label = window[at], runs[at], labels.get(start + at)
             if at == 0 and follows_total and (label or self._sums_groups(row)):
                 return start
@@ -191,7 +191,7 @@ class _Walk:
             is_total = (label and _confirms(label, row, run)) or self._weigh(row, run, after)
             if is_total or (has_totals and _is_carried(row, run, self.grand)):
                 self._close(run)
-                return start + int(at)
+                return start + at
         return None
 
     def _is_copied(self, window: np.ndarray) -> bool:

@@ -147,7 +147,8 @@ def _check_cells(n_cells: int) -> None:
 
 def _merged_ranges(archive: zipfile.ZipFile, part: str) -> list[Any]:
     """Return each merged range as (left, top, right, bottom), counted from 1."""
-    ranges, n_cells, carried = {}, 0, b""
+    ranges: dict[bytes, None] = {}
+    n_cells, carried = 0, b""
     with archive.open(part) as xml:
         while piece := xml.read(2**22):
             n_cells += piece.count(b"<c ") + piece.count(b"<c>")
