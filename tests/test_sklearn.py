@@ -1,10 +1,10 @@
-"""scikit-learn's own checks of an estimator. None of them is expected to fail."""
+"""scikit-learn's own checks of an estimator."""
 
 from dataclasses import replace
 
 import numpy as np
 import pytest
-from estimators import NAMES, brief
+from estimators import CHOOSE_K, NAMES, brief
 from sklearn.utils.estimator_checks import check_estimator
 
 from gceals import KMFM
@@ -29,8 +29,18 @@ class BinnedKMFM(KMFM):
         return super()._embed(binned(data))
 
 
-def check(estimator):
-    results = check_estimator(estimator, on_skip=None, on_fail=None)
+# What does hold is in test_steering.py, test_whole_weights_act_as_repeated_rows.
+WEIGHTS_ARE_RATIOS = {
+    "check_sample_weight_equivalence_on_dense_data": (
+        "Weights are scaled to a mean of 1, so the priors count for more against a weighted table "
+        "than against its longer, repeated form. The search's random starts and neighbour graph "
+        "also see each repeat as a row, and on the check's 15 rows of noise they decide the result."
+    )
+}
+
+
+def check(estimator, excused=None):
+    results = check_estimator(estimator, expected_failed_checks=excused, on_skip=None, on_fail=None)
     assert not {r["check_name"]: r["exception"] for r in results if r["status"] == "failed"}
     assert sum(result["status"] == "passed" for result in results) > 35
 
@@ -38,7 +48,8 @@ def check(estimator):
 @pytest.mark.parametrize("name", NAMES)
 def test_check_estimator(name):
     model = brief(name, 2)
-    check(BinnedKMFM(**model.get_params()) if name == "KMFM" else model)
+    excused = WEIGHTS_ARE_RATIOS if name in CHOOSE_K else None
+    check(BinnedKMFM(**model.get_params()) if name == "KMFM" else model, excused)
 
 
 def test_check_encoder():

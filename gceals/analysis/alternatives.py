@@ -8,7 +8,6 @@ __all__ = ['alternatives']
 # %% ../../nbs/analysis/alternatives.ipynb #5f798adf
 import warnings
 from collections.abc import Iterator
-from contextlib import suppress
 from dataclasses import dataclass, replace
 from numbers import Integral
 from typing import Any
@@ -70,8 +69,7 @@ def _weights_of_part(
     encoder = model.encoder_
     sources = pd.Index(feature_names(encoder)).map(encoder.sources())
     used = sources[selection.positions(len(encoder.numeric_names_))]
-    weighted = sources[~np.isnan(asked_weights(model.column_weights, encoder))]
-    kept = {*used[part], *weighted}
+    kept = set(used[part])
     if not part.any() or kept >= set(used):
         return None
     return dict(model.column_weights or {}) | {name: 0 for name in sources if name not in kept}
@@ -103,13 +101,24 @@ def _contest(
     return [_Rival(column_weights, selection, search, mixture) for mixture in distinct.values()]
 
 
+def _on_all_columns(rival: _Rival, whole: _Rival) -> _Rival:
+    return replace(whole, mixture=whole.search.refine(rival.mixture.r, QUICK))
+
+
 def _contest_on_part(
     model: SearchingClusterer, sample: Encoded, whole: _Rival, part: np.ndarray
 ) -> list[_Rival]:
-    if column_weights := _weights_of_part(model, whole.selection, part):
-        with suppress(ValueError):  # a part may have fewer distinct rows than clusters
-            return _contest(model, sample, column_weights, whole.mixture.r.shape[1])
-    return []
+    column_weights = _weights_of_part(model, whole.selection, part)
+    if column_weights is None:
+        return []
+    try:
+        rivals = _contest(model, sample, column_weights, whole.mixture.r.shape[1])
+    except ValueError:  # a part may have fewer distinct rows than clusters
+        return []
+    weighted = asked_weights(model.column_weights, model.encoder_) > 0
+    if (asked_weights(column_weights, model.encoder_)[weighted] == 0).any():
+        return [_on_all_columns(rival, whole) for rival in rivals]
+    return rivals
 
 
 def _marks(rivals: list[_Rival], whole: Search) -> pd.DataFrame:
@@ -138,7 +147,7 @@ def _good_rivals(
     for block in blocks[:MOST_BLOCKS]:
         if own := _contest_on_part(model, sample, whole, block):
             winners.append(own[0].mixture.labels)
-            rivals += [own[0], replace(whole, mixture=search.refine(own[0].mixture.r, QUICK))]
+            rivals += [own[0], _on_all_columns(own[0], whole)]
     marks = _marks(rivals, search).assign(rival=pd.Series(rivals, dtype=object), champion=False)
     first_cut = max(1 - neighbour_agreement(search.candidates.graph, first), LEAST_CUT)
     good = marks[(1 - marks["agreement"] <= MANY_TIMES * first_cut) & (marks["short"] == 0)].copy()

@@ -98,30 +98,23 @@ def _fit_living(new: Any, old: Any, table: Any, sample_weight: Any, living: np.n
     start = old.predict_proba(table)[:, living] + np.finfo(float).tiny
     fit_from(new, table, sample_weight, start / start.sum(axis=1, keepdims=True))
 
-# %% ../../nbs/analysis/refit.ipynb #9ea225d9
-def _all_stand_clear(new: Any, table: Any, sample_weight: Any, count: int) -> bool:
-    if not can_start(new):
-        return False
-    trial = clone(new)
-    with warnings.catch_warnings(action="ignore", category=ClusteringWarning):
-        _fit_count(trial, table, sample_weight, count)
-    if trial.verdict_.clusters != (CLEAR,) * count:
-        return False
-    fit_from(new, table, sample_weight, trial.predict_proba(table))
-    return True
-
 # %% ../../nbs/analysis/refit.ipynb #a6cec53b
 NOVEL_VOTE = 0.01
 
 
-def _renumber(new: Any, old: TableClusterer, before: pd.DataFrame) -> None:
+def _heirs(new: Any, old: TableClusterer, before: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
+    """Return old numbers, and the new cluster that takes each. `before` is the old `assign`."""
     votes = np.where(before["novel"], NOVEL_VOTE, 1.0)
     if new.sample_weight_ is not None:
         votes *= new.sample_weight_
     shape = (old.n_clusters_, new.n_clusters_)
     shared = _crossed(before["cluster"].to_numpy(), new.labels_, shape, votes)
     shared[old.order_ == GONE] = -1
-    numbers, clusters = linear_sum_assignment(shared, maximize=True)
+    return linear_sum_assignment(shared, maximize=True)
+
+
+def _renumber(new: Any, old: TableClusterer, before: pd.DataFrame) -> None:
+    numbers, clusters = _heirs(new, old, before)
     source = dict(zip(numbers, clusters, strict=True))
 
     def moved(values: Any, absent: Any) -> tuple[Any, ...]:
@@ -137,6 +130,27 @@ def _renumber(new: Any, old: TableClusterer, before: pd.DataFrame) -> None:
             separation=moved(verdict.separation, None),
             chance=moved(verdict.chance, None),
         )
+
+# %% ../../nbs/analysis/refit.ipynb #9ea225d9
+MOSTLY = 0.5
+
+
+def _after_jump(
+    new: Any, old: Any, table: Any, sample_weight: Any, before: pd.DataFrame, living: np.ndarray
+) -> np.ndarray | None:
+    """Return a fresh fit's memberships, if it finds where the clusters that look empty went."""
+    count = int(np.count_nonzero(old.order_ != GONE))
+    if living.sum() == count or not can_start(new) or not before["novel"].any():
+        return None
+    trial = clone(new)
+    with warnings.catch_warnings(action="ignore", category=ClusteringWarning):
+        _fit_count(trial, table, sample_weight, count)
+    numbers, clusters = _heirs(trial, old, before)
+    for k in clusters[~living[numbers]]:
+        is_novel = before["novel"].to_numpy()[trial.labels_ == k].mean() > MOSTLY
+        if trial.verdict_.clusters[k] != CLEAR or not is_novel:
+            return None
+    return trial.predict_proba(table) if trial.n_clusters_ == count else None
 
 # %% ../../nbs/analysis/refit.ipynb #cc92eb8a
 LEAST_SHARED = 0.65  # the Jaccard index below which `stability` calls a cluster unstable
@@ -195,11 +209,14 @@ def fit_like(new: Any, old: TableClusterer, table: Any, sample_weight: Any = Non
     sample_weight, weights = same_weights(old, table, sample_weight)
     old.predict(table[:1])  # refuses a table with no rows
     before = old.assign(table, check_drift=False)
-    labels, count = before["cluster"].to_numpy(), int(np.count_nonzero(old.order_ != GONE))
+    labels = before["cluster"].to_numpy()
     old_shares = shares_of(old.labels_, old.sample_weight_, old.n_clusters_)
     living = shares_of(labels, weights, old.n_clusters_) > DWINDLED * old_shares
-    if living.sum() == count or not _all_stand_clear(new, table, sample_weight, count):
+    start = _after_jump(new, old, table, sample_weight, before, living)
+    if start is None:
         _fit_living(new, old, table, sample_weight, living)
+    else:
+        fit_from(new, table, sample_weight, start)
     _renumber(new, old, before)
     for message in _new_columns(new, old) + _changes(new, old, table, labels):
         new.warnings_.append(message)

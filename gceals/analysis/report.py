@@ -28,7 +28,7 @@ from .answers import five_answers
 from .crossings import crossings
 from .plots import MAX_POINTS, plot_embedding, plot_history
 from .profiles import Description, column_use, describe
-from .stability import stability, verdict_of
+from .stability import verdict_after_refits, verdict_of
 from .wording import counted, percent, shorten
 from ..data.encoding import Findings
 from ..data.summaries import drift_messages
@@ -88,8 +88,8 @@ def _judge(
     """Return the page's one verdict, and each cluster's agreement if refits measured it."""
     if n_resamples:
         try:
-            result = stability(model, table, n_resamples)
-            return result.attrs["verdict"], result["agreement"].dropna().to_dict()
+            verdict, agreement = verdict_after_refits(model, table, n_resamples)
+            return verdict, pd.Series(agreement).dropna().to_dict()
         except ValueError as error:
             notes.append(f"Stability was not measured, because a refit failed: {error}")
     return verdict_of(model, table), {}

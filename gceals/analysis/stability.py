@@ -90,6 +90,33 @@ class _Refits:
         refitted = (self.labels(_draw(labels, REFIT_SHARE, rng), rng) for _ in range(count))
         return np.array([agreement(labels, again) for again in refitted])
 
+# %% ../../nbs/analysis/stability.ipynb #938bc89d
+MAX_ROWS = 6000
+
+
+def _sampled(
+    model: TableClusterer, table: Any, labels: np.ndarray, rng: np.random.Generator
+) -> tuple[_Refits, np.ndarray]:
+    """Return the refits of `model`, and the positions of the rows that they draw from."""
+    encoder, weights = model.encoder_, model.row_weights(table)
+    rows = _draw(labels, MAX_ROWS / len(labels), rng)
+    typed = encoder.typed(table, profile=False, ranks=True).iloc[rows]
+    typed = typed[encoder.numeric_names_ + encoder.categorical_names_]
+    twin = _twin(model, len(np.unique(labels)))
+    return _Refits(twin, typed, None if weights is None else weights[rows]), rows
+
+
+def _scores(
+    refits: _Refits, labels: np.ndarray, n_clusters: int, count: Any, rng: np.random.Generator
+) -> np.ndarray:
+    """Return Eq. 1 in shape (count, n_clusters), with NaN where there is none."""
+    if not isinstance(count, Integral) or int(count) < 1:
+        raise ValueError(f"n_resamples must be a whole number from 1 up, not {count!r}.")
+    scores, present = np.full((int(count), n_clusters), np.nan), np.unique(labels)
+    if len(present) > 1:
+        scores[:, present] = refits.agreements(labels, int(count), rng)
+    return scores
+
 # %% ../../nbs/analysis/stability.ipynb #bbb981eb
 REFERENCE_REFITS = 2  # and one fit to compare them with
 
@@ -145,9 +172,6 @@ def _stable_words(structure: str, mean: float, chance: float) -> str:
     return "stable"
 
 # %% ../../nbs/analysis/stability.ipynb #ce5a7d63
-_MAX_ROWS = 6000
-
-
 def stability(
     model: TableClusterer, table: Any, n_resamples: int = 10, random_state: Any = 0
 ) -> pd.DataFrame:
@@ -180,18 +204,11 @@ def stability(
         - `chance_agreement`, `chance_separation`: the same measures in the reference table.
     """
     require_fitted(model)
-    if not isinstance(n_resamples, Integral) or n_resamples < 1:
-        raise ValueError(f"n_resamples must be a whole number from 1 up, not {n_resamples!r}.")
-    rng, encoder = np.random.default_rng(random_state), model.encoder_
-    labels, data = model.predict(table), encoder.read(table)[0]
-    sizes = np.bincount(labels, minlength=model.n_clusters_)
-    scores, chance = np.full((n_resamples, len(sizes)), np.nan), np.nan
-    if (n_present := np.count_nonzero(sizes)) > 1:
-        rows, weights = _draw(labels, _MAX_ROWS / len(labels), rng), model.row_weights(table)
-        typed = encoder.typed(table, profile=False, ranks=True).iloc[rows]
-        typed = typed[encoder.numeric_names_ + encoder.categorical_names_]
-        refits = _Refits(_twin(model, n_present), typed, None if weights is None else weights[rows])
-        scores[:, sizes > 0] = refits.agreements(labels[rows], n_resamples, rng)
+    rng, labels = np.random.default_rng(random_state), model.predict(table)
+    data, sizes = model.encoder_.read(table)[0], np.bincount(labels, minlength=model.n_clusters_)
+    refits, rows = _sampled(model, table, labels, rng)
+    scores, chance = _scores(refits, labels[rows], len(sizes), n_resamples, rng), np.nan
+    if np.count_nonzero(sizes) > 1:
         chance = _chance_agreement(refits, data.take(rows), n_resamples, rng)
 
     means = scores.mean(axis=0)
@@ -210,3 +227,13 @@ def stability(
     result = pd.DataFrame(columns).rename_axis("cluster")
     result.attrs["verdict"] = verdict
     return result
+
+# %% ../../nbs/analysis/stability.ipynb #ed42f999
+def verdict_after_refits(
+    model: TableClusterer, table: Any, n_resamples: int
+) -> tuple[Verdict, np.ndarray]:
+    """Return the `Verdict` and each cluster's mean agreement, as `stability` gives them."""
+    rng, labels = np.random.default_rng(0), model.predict(table)
+    refits, rows = _sampled(model, table, labels, rng)
+    means = _scores(refits, labels[rows], model.n_clusters_, n_resamples, rng).mean(axis=0)
+    return _tempered(verdict_of(model, table), means), means

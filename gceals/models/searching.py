@@ -148,7 +148,7 @@ class SearchingClusterer(_Fitted, ProbabilisticMixin, TableClusterer):
     ----------
     column_use_ : DataFrame
         For each column, its `weight` (0 if it was left out), its `importance` (its share of all
-        that the clusters explain) and a `note`.
+        that the clusters explain, counted as often as its weight says) and a `note`.
     notes_ : list of str
         What was done to the table, and how clear the choice of the count was.
     verdict_ : Verdict

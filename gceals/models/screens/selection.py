@@ -207,6 +207,7 @@ def column_use(
     names, places = feature_names(encoder), selection.positions(data.numeric.shape[1])
     weights, importance = np.zeros(len(names)), np.zeros(len(names))
     shares = explained(cells_of(selection.apply(data)), len(selection.numeric), labels)
+    shares *= selection.weights
     weights[places], importance[places] = selection.weights, shares / (shares.sum() or 1)
     notes = ["" if weight == 1 else "weighted as asked" for weight in weights]
     for copy, source in found.copies.items():
