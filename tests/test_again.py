@@ -12,6 +12,7 @@ import gceals
 from gceals import GCEALS, WKM, MixedMixture
 from gceals.cli import main
 from gceals.data.columns import ClusteringWarning
+from gceals.experiments.benchmarks import planted
 
 
 def month(sizes, seed=0, third=(0, 9)):
@@ -71,6 +72,12 @@ def test_a_cluster_that_moves_far_is_followed_and_named(old, third):
     assert (new.labels_ == kind).all() and len(new.warnings_) == 1
 
 
+def test_a_name_is_not_given_to_half_of_a_cluster_that_moved(old):
+    table, kind = month([150, 0, 100], seed=1, third=(0, 16))
+    with pytest.warns(ClusteringWarning, match="has gone|has moved far"):
+        assert (gceals.refit(old, table).labels_ == kind).all()
+
+
 def test_a_refit_keeps_shapes():
     (first, _), (second, moon) = (make_moons(500, noise=0.05, random_state=s) for s in (0, 1))
     model = GCEALS(2, random_state=0).fit(first)
@@ -98,9 +105,8 @@ def test_a_refit_can_be_steered_but_not_to_another_count(old):
 
 @pytest.mark.parametrize("seed", range(3))
 def test_blobs_and_an_unrelated_bimodal_column_are_both_offered(seed):
-    rng = np.random.default_rng(seed)
-    blob, side = rng.integers(3, size=450), rng.integers(2, size=450)
-    x = rng.normal(np.c_[4.5 * np.eye(3)[blob], 10 * side])
+    x, blob = planted.irrelevant_binary(seed, bimodal=True)
+    side = x["flag"] > 5
     model = MixedMixture(3, random_state=seed).fit(x)
     offered = [other.labels_ for other in (model, *gceals.alternatives(model, x))]
     assert max(adjusted_rand_score(blob, labels) for labels in offered) > 0.9

@@ -18,7 +18,7 @@ from gceals.analysis import plots
 from gceals.analysis.differences import chance_of_difference
 from gceals.analysis.names import phrase
 from gceals.analysis.rules import find_rules, roundest
-from gceals.analysis.stability import agreement
+from gceals.analysis.stability import agreement, verdict_after_refits
 from gceals.analysis.traits import contrasts
 from gceals.analysis.wording import as_column
 
@@ -385,6 +385,14 @@ def test_a_target_that_finds_its_own_number_of_clusters_is_resampled():
     target = AgglomerativeClustering(None, distance_threshold=10)
     model = brief("GCEALS", "auto", target=target).fit(TABLE)
     assert set(gceals.stability(model, TABLE, 1)["verdict"]) == {"stable"}
+
+
+def test_the_report_judges_as_stability_does(model):
+    result, (verdict, means) = (
+        gceals.stability(model, TABLE, 2),
+        verdict_after_refits(model, TABLE, 2),
+    )
+    assert verdict == result.attrs["verdict"] and means.tolist() == result["agreement"].tolist()
 
 
 def test_the_number_of_resamples_is_checked(model):

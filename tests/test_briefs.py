@@ -6,6 +6,7 @@ import re
 import numpy as np
 import pandas as pd
 import pytest
+from databases import Database
 
 import gceals
 from gceals import GCEALS, MixedMixture, cli
@@ -80,7 +81,15 @@ def test_every_setting_and_name_reaches_the_file_and_the_report(tmp_path):
     assert "Families" in words_of(page, "overview") and "weight 2.25" in words_of(page, "columns")
 
 
-def test_one_command_segments_customers_by_their_spending(named_tables, tmp_path, capsys):
+def explained(table, labels):
+    """The mean share of a column's variance that lies between the clusters."""
+    return (table.groupby(labels).transform("mean").var() / table.var()).mean()
+
+
+def test_one_command_segments_customers_by_their_spending(
+    named_tables, tmp_path, capsys, monkeypatch
+):
+    monkeypatch.setitem(gceals.report.__kwdefaults__, "n_resamples", 0)  # five fits, tested apart
     source, saved, report = named_tables / "jobs" / "marketing.csv", "m.gceals", "r.html"
     brief = "-k 4-6 --min-share 0.05 --weight Mnt*=3 --profile Response --profile AcceptedCmp*"
     outputs = ["--save", str(tmp_path / saved), "--report", str(tmp_path / report)]
@@ -94,7 +103,10 @@ def test_one_command_segments_customers_by_their_spending(named_tables, tmp_path
     shares = rows["cluster"].value_counts(normalize=True)
     assert 4 <= len(shares) <= 6 and shares.min() >= 0.05
     importance = model.column_use_["importance"]
-    assert importance.nlargest(3).index.str.startswith("Mnt").all()
+    assert importance.nlargest(6).index.str.startswith("Mnt").all()
+    # Without the weight, the clusters explain about half of the spending.
+    spending, purchases = (np.log1p(rows.filter(regex=name)) for name in ("^Mnt", "^Num"))
+    assert explained(spending, rows["cluster"]) > 0.57 > explained(purchases, rows["cluster"])
     assert not importance.index.str.match("Response|AcceptedCmp").any()
     response = " ".join(f"{share:.0%}" for share in rows.groupby("cluster")["Response"].mean())
     assert response in re.sub(" ?[↑↓]", "", words_of(page, "profile"))
@@ -113,5 +125,18 @@ def test_four_clusters_explain_the_five_traits(named_tables):
     reversed_items = ["A1", "C4", "C5", "E1", "E2", "O2", "O5"]
     items[reversed_items] = 7 - items[reversed_items]
     traits = items.T.groupby(items.columns.str[0]).mean().T
-    explained = (traits.groupby(labels).transform("mean").var() / traits.var()).mean()
-    assert explained >= 0.36
+    assert explained(traits, labels) >= 0.36
+
+
+@pytest.mark.parametrize("name", ["marketing", "bfi", "ces11"])
+def test_next_months_rows_keep_their_numbers_and_their_labels_in_sql(named_tables, name):
+    table = gceals.read_table(named_tables / "jobs" / f"{name}.csv").sample(1250, random_state=0)
+    old = MixedMixture(4, random_state=0).fit(table[:1000])
+    new = gceals.refit(old, table[250:])
+    assert (old.labels_[250:] == new.labels_[:750]).mean() > 0.9
+
+    database, unseen = Database("sqlite"), table[:250]
+    database.load(unseen)
+    found = database.read(gceals.to_sql(new, "rows", "sqlite"))
+    database.connection.close()
+    assert found["cluster"].tolist() == new.predict(unseen).tolist()

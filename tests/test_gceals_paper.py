@@ -41,7 +41,9 @@ def test_every_cell_has_every_fold_under_both_protocols(table):
     assert (counts == 2 * load_settings()["gceals"].integer("folds")).all(axis=None)
 
 
-@pytest.mark.parametrize("method", ["G-CEALS GMM", "IDEC", "DKM", "CNN K-means", "GMM on Z", "Journal G-CEALS"])
+@pytest.mark.parametrize(
+    "method", ["G-CEALS GMM", "IDEC", "DKM", "CNN K-means", "GMM on Z", "Journal G-CEALS"]
+)
 def test_label_free_answers_ignore_the_labels(method, monkeypatch):
     """With the classes shuffled, `label_free` must hand the scorer the very same clusters."""
     section = load_settings(profile="quick")["gceals"]

@@ -72,6 +72,23 @@ def test_rows_of_negligible_weight_win_no_cluster(estimator):
     assert ari(y[y < 2], labels[y < 2]) > 0.95
 
 
+@both
+def test_whole_weights_act_as_repeated_rows(estimator):
+    """With a mean weight of 1 the repeated table is as long, so the priors count the same."""
+    rng = np.random.default_rng(0)
+    side = np.repeat([0, 1], [240, 160])
+    X = pd.DataFrame(rng.normal(2 * side[:, None], size=(400, 3))).add_prefix("x")
+    weights = np.r_[np.resize([0, 2, 2], 240), np.resize([0, 1], 160)]
+
+    def chances(table, **given):
+        return estimator(2, random_state=0).fit(table, **given).predict_proba(X)
+
+    repeated = chances(X.loc[X.index.repeat(weights)])
+    weighted, plain = (abs(chances(X, sample_weight=w) - repeated).mean() for w in (weights, None))
+    print(weighted, plain)
+    assert weighted < plain / 3
+
+
 def test_the_floor_is_a_share_of_the_weight():
     X, y = planted.blobs(0, n=600, k=3)
     weights = np.where(y == 2, 0.2, 1)

@@ -196,7 +196,7 @@ def _use(weight: float, importance: float, note: Any) -> list[str]:
         parts.append("left out")
     elif weight != 1:
         parts.append(f"weight {weight:g}")
-    if isinstance(note, str) and note:
+    if isinstance(note, str) and note and weight in (0, 1):  # any other weight is its own reason
         parts.append(note)
     if importance >= 0.01:
         parts.append(f"{percent(importance)} of what separates the clusters")
