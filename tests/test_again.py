@@ -95,6 +95,27 @@ def test_a_refit_keeps_a_weight_column_and_asks_for_an_array():
         gceals.refit(MixedMixture(3).fit(table, sample_weight=weights), table[:150])
 
 
+def test_a_refit_does_without_the_columns_that_were_not_fitted(tmp_path):
+    (first, kind), (second, _) = month([100, 60, 40]), month([100, 60, 40], seed=1)
+    model = MixedMixture(3, roles={"churned": "profile"}, ignore=["note"], random_state=0)
+    new = quietly(gceals.refit, model.fit(first.assign(churned=kind == 1, note="a")), second)
+    assert new.get_params() == model.get_params() and list(second) == ["food", "wine"]
+    gceals.report(new, second, tmp_path / "r.html", n_resamples=0)
+    latest = quietly(gceals.refit, new, first.assign(churned=kind == 1))
+    assert set(gceals.describe(latest, first.assign(churned=kind == 1)).profile["column"]) == {
+        "churned"
+    }
+
+
+def test_a_wrong_name_is_refused_before_the_table_is_read(tmp_path, capsys):
+    for flags, words in (
+        ("-k 2-3 --name 3=A", "no cluster 3"),
+        ("--name 0=A --name 1=A", "own name"),
+    ):
+        assert main(["cluster", str(tmp_path / "absent.csv"), *flags.split()]) == 1
+        assert words in capsys.readouterr().err
+
+
 def test_a_refit_can_be_steered_but_not_to_another_count(old):
     table = month([150, 100, 50])[0]
     assert np.bincount(gceals.refit(old, table, min_share=0.2).labels_).min() >= 60
@@ -144,6 +165,9 @@ def test_like_keeps_the_settings_and_adds_the_flags(tmp_path, monkeypatch, capsy
     out, new = pd.read_csv("out.csv"), gceals.load("m.gceals")
     assert (out["cluster"] == kind).all() and ((out["name"] == "Wine") == (kind == 2)).all()
     assert (new.ignore, new.random_state, new.encoder_.weight_name()) == (["a", "b"], 5, "w")
+    table.assign(w=1).to_csv("mar.csv", index=False)
+    assert main(["cluster", "mar.csv", "--like", "m.gceals", "-o", "out.csv"]) == 0
+    assert list(pd.read_csv("out.csv"))[:4] == ["food", "wine", "w", "cluster"]
     for flag in "-k 4", "--method wkm", "--grouping 1":
         assert main(f"{again} {flag}".split()) == 1
         assert flag.split()[0] in capsys.readouterr().err.split("error:")[-1]

@@ -80,13 +80,13 @@ def test_whole_weights_act_as_repeated_rows(estimator):
     X = pd.DataFrame(rng.normal(2 * side[:, None], size=(400, 3))).add_prefix("x")
     weights = np.r_[np.resize([0, 2, 2], 240), np.resize([0, 1], 160)]
 
-    def chances(table, **given):
-        return estimator(2, random_state=0).fit(table, **given).predict_proba(X)
-
-    repeated = chances(X.loc[X.index.repeat(weights)])
-    weighted, plain = (abs(chances(X, sample_weight=w) - repeated).mean() for w in (weights, None))
-    print(weighted, plain)
-    assert weighted < plain / 3
+    repeated = estimator(2, random_state=0).fit(X.loc[X.index.repeat(weights)])
+    weighted = estimator(2, random_state=0).fit(X, sample_weight=weights)
+    plain = estimator(2, random_state=0).fit(X)
+    scaled = [model.encoder_.encode(X).numeric for model in (weighted, repeated)]
+    np.testing.assert_allclose(*scaled, atol=1e-4)
+    off = [abs(m.predict_proba(X) - repeated.predict_proba(X)).mean() for m in (weighted, plain)]
+    assert off[0] < 0.01 and off[0] < off[1] / 2  # EM stops near the top, from different starts
 
 
 def test_the_floor_is_a_share_of_the_weight():
@@ -113,6 +113,12 @@ def test_the_floor_is_a_share_of_the_weight():
 def test_an_impossible_request_names_its_cause(model, words):
     with pytest.raises(ValueError, match=words):
         model.fit(planted.blobs(n=60)[0])
+
+
+def test_a_mistyped_pattern_names_a_column_that_starts_like_it():
+    X = planted.blobs(n=60)[0].rename(columns={"x0": "Teenhome", "x1": "MntMeatProducts"})
+    with pytest.raises(ValueError, match="nearest is 'MntMeatProducts'"):
+        GCEALS(column_weights={"Mtn*": 3}).fit(X)
 
 
 def test_steering_composes_with_scikit_learn():

@@ -11,7 +11,6 @@ from dataclasses import dataclass
 from numbers import Integral
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from gceals.analysis.alternatives import alternatives

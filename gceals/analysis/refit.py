@@ -22,6 +22,7 @@ from gceals.data.weights import array_weights, weight_column, weights_in
 from gceals.models.base import GONE, TableClusterer
 from gceals.models.chance.verdict import CLEAR, UNJUDGED
 from gceals.models.mixture.floors import shares_of
+from gceals.models.rows import absent_unused
 from gceals.models.searching import asked_range, can_start, fit_from
 
 # %% ../../nbs/analysis/refit.ipynb #6d525034
@@ -64,6 +65,14 @@ def same_weights(
     if name := weight_column(sample_weight, list(frame.columns)):
         return name, weights_in(frame[name])
     return sample_weight, array_weights(sample_weight, len(frame))
+
+
+def _with_unused(table: Any, old: TableClusterer) -> Any:
+    """Add, empty, the columns that the settings name but the fit does not need."""
+    if not isinstance(table, pd.DataFrame):
+        return table
+    absent = absent_unused(old.encoder_.columns_, map(str, table.columns))
+    return table.assign(**dict.fromkeys(absent, np.nan))
 
 
 def _check_count(new: Any, old: TableClusterer) -> None:
@@ -206,6 +215,7 @@ def _new_columns(new: TableClusterer, old: TableClusterer) -> list[str]:
 def fit_like(new: Any, old: TableClusterer, table: Any, sample_weight: Any = None) -> None:
     """Fit the estimator `new` in place, to the clusters, numbers and names of `old`."""
     _check_count(new, old)
+    table = _with_unused(table, old)
     sample_weight, weights = same_weights(old, table, sample_weight)
     old.predict(table[:1])  # refuses a table with no rows
     before = old.assign(table, check_drift=False)

@@ -39,8 +39,10 @@ def match_key(key: Any, names: list[str], argument: str) -> list[str]:
         return found
     if found := [name for name in names if fnmatchcase(name.casefold(), str(key).casefold())]:
         return found
-    folded = {name.casefold(): name for name in names}
-    nearest = get_close_matches(str(key).casefold(), folded, n=1, cutoff=0)
+    stem = str(key).casefold().removesuffix("*")
+    length = len(stem) if str(key).endswith("*") else None  # `Mtn*` is near the start of a name
+    folded = {name.casefold()[:length]: name for name in reversed(names)}
+    nearest = get_close_matches(stem, folded, n=1, cutoff=0)
     hint = f" The nearest is {folded[nearest[0]]!r}." if nearest else ""
     raise ValueError(
         f"`{argument}` names the column {key!r}, which the table does not have.{hint} "

@@ -7,6 +7,7 @@ __all__ = []
 
 # %% ../../nbs/deploy/choices.ipynb #28b3f959
 import warnings
+from collections.abc import Mapping
 from copy import copy
 from dataclasses import dataclass
 from typing import Any
@@ -15,6 +16,7 @@ import pandas as pd
 
 from gceals.data.columns import ClusteringWarning
 from gceals.models.base import TableClusterer
+from gceals.models.rows import renamed
 
 # %% ../../nbs/deploy/choices.ipynb #18723eaa
 @dataclass(frozen=True)
@@ -25,8 +27,12 @@ class Choice:
     alternatives: int = 0
     grouping: int = 0
 
-    def check(self, model: TableClusterer) -> None:
+    def check(self, model: TableClusterer, names: Mapping[Any, str] | None) -> None:
         """Refuse, before a file is read, what cannot be done."""
+        if names and self.like is not None:
+            renamed(self.like.names_, names, self.like.n_clusters_)
+        elif names:
+            renamed({}, names, model._asked()[-1])
         if self.like is not None and self.grouping:
             raise ValueError(
                 "--like keeps the old clusters, and --grouping replaces them. Drop one."

@@ -35,6 +35,7 @@ from ..files.notes import Notes
 from ..files.sources import Cells, Source, draw_rows
 from ..files.writing import check_sheet_size, output_form
 from ..models.base import TableClusterer
+from ..models.rows import absent_unused
 
 # %% ../../nbs/deploy/labelling.ipynb #82f7e126
 _LEAST_RANGE = 0.99  # of a counter's range that a sample of thousands of rows covers
@@ -51,9 +52,13 @@ def _recount(table: pd.DataFrame, n_rows: int, requests: Mapping[str, Request]) 
             table[name] = column.rank().astype(np.int64)
 
 
-def _requests(model: TableClusterer, names: list[str], weight: Any) -> dict[str, Request]:
+def _requests(
+    model: TableClusterer, names: list[str], weight: Any, like: TableClusterer | None
+) -> dict[str, Request]:
     """Return what the model's settings ask of each column."""
-    asked = read_requests(names, model.categorical, model.ignore, model.roles, model.missing_values)
+    known = names + ([] if like is None else absent_unused(like.encoder_.columns_, names))
+    found = read_requests(known, model.categorical, model.ignore, model.roles, model.missing_values)
+    asked = {name: found[name] for name in names}
     if isinstance(weight, str):
         asked |= dict.fromkeys(match_key(weight, names, "sample_weight"), Request(Role.WEIGHT))
     return asked
@@ -83,7 +88,7 @@ def _read_to_fit(
     file = source.read(notes, streamed=max_rows is not None)
     first = next(file.chunks)
     file.chunks = itertools.chain([first], file.chunks)
-    requests = _requests(model, list(first.columns), weight)
+    requests = _requests(model, list(first.columns), weight, like)
     seed = model.random_state if isinstance(model.random_state, Integral) else None
     if max_rows is None or file.separator is None:  # a workbook is in memory anyway
         cells = file.whole()
@@ -187,9 +192,11 @@ def _in_words(model: TableClusterer, others: dict[int, Any], table: pd.DataFrame
     return [str(crossing) for crossing in crossings(model, others, table)]
 
 
-def _note_old_clusters(model: TableClusterer, names: list[str], notes: Notes) -> None:
+def _note_old_clusters(
+    model: TableClusterer, names: list[str], like: TableClusterer | None, notes: Notes
+) -> None:
     old = match_names(["cluster"], names).get("cluster")
-    request = _requests(model, names, None).get(old or "")
+    request = _requests(model, names, None, like).get(old or "")
     if request and request.role is not Role.IGNORED and not request.profile:
         notes.say(f"The column {old!r} takes part in the fit. --ignore leaves it out.")
 
@@ -254,7 +261,7 @@ def cluster_file(
     if report is not None and os.path.splitext(report)[1].lower() not in ("", ".html", ".htm"):
         raise ValueError(f"The report is a web page, so end the name {report} with .html.")
     choice = Choice(like, alternatives, grouping)
-    choice.check(model)
+    choice.check(model, names)
     if like is not None and sample_weight is None:
         sample_weight = like.encoder_.weight_name()
     with Source(source, **reading) as file, ExitStack() as drafts:
@@ -266,7 +273,7 @@ def cluster_file(
         if form == ".xlsx":
             check_sheet_size(fitting.n_rows, table.shape[1] + 1)
         said = [] if is_sample else notes.warn()  # a sample's are found again in all the rows
-        _note_old_clusters(model, list(table.columns), notes := Notes())
+        _note_old_clusters(model, list(table.columns), like, notes := Notes())
         said += notes.warn()
 
         others = choice.fit(model, table, sample_weight)

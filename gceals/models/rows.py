@@ -7,7 +7,7 @@ __all__ = []
 
 # %% ../../nbs/models/rows.ipynb #e5057a12
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from numbers import Integral
 from typing import Any
@@ -15,6 +15,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ..data.columns import Column, Role, match_names
 from ..data.encoded import Encoded
 from ..data.weights import normalised
 
@@ -101,3 +102,10 @@ def renamed(given: Mapping[int, str], changes: Any, n_clusters: int) -> dict[int
     if count > 1:
         raise ValueError(f"{count} clusters would be named {name!r}. Give each its own name.")
     return dict(sorted(names.items()))
+
+# %% ../../nbs/models/rows.ipynb #bf397953
+def absent_unused(columns: Iterable[Column], names: Iterable[str]) -> list[str]:
+    """Name the ignored and profile `columns` that are not among `names`."""
+    unused = [column.name for column in columns if column.role in (Role.IGNORED, Role.PROFILE)]
+    found = match_names(unused, names)
+    return [name for name in unused if name not in found]
