@@ -78,6 +78,7 @@ parts:
       - file: nbs/models/deep/discriminant
       - file: nbs/models/gceals
       - file: nbs/replication/quality
+      - file: nbs/replication/robustness
       - file: nbs/replication/speed
   - caption: Explaining clusters
     chapters:

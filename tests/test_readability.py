@@ -8,15 +8,6 @@ import pytest
 from setup_cell import ROOT, chapters
 
 MAX_EXPORTED_LINES = 80  # about two screens
-# Chapters that are yet to meet a rule. Take one out when it does, and add none.
-EXEMPT = {
-    "products_with_a_condition": ("nbs/models/gceals.",),
-    "excess_length": (
-        "nbs/models/base.",
-        "nbs/models/gceals.",
-        "nbs/models/mixture/columns.",
-    ),
-}
 CELLS = {
     f"{path.relative_to(ROOT).as_posix()}, cell {cell['id']}": "".join(cell["source"])
     for path in chapters()
@@ -82,8 +73,7 @@ def excess_length(source):
 
 @pytest.mark.parametrize("rule", [private_imports, products_with_a_condition, excess_length])
 def test_every_cell_keeps_the_rule(rule):
-    places = [place for place in CELLS if not place.startswith(EXEMPT.get(rule.__name__, ()))]
-    faults = [f"{place}: {fault}" for place in places for fault in rule(CELLS[place])]
+    faults = [f"{place}: {fault}" for place in CELLS for fault in rule(CELLS[place])]
     assert not faults, "\n".join(faults)
 
 

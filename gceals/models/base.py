@@ -181,6 +181,32 @@ def _assign_partitions(model: Labeller, frame: Any, check_drift: bool) -> Any:
 def _assign_partition(partition: pd.DataFrame, model: Labeller, check_drift: bool) -> pd.DataFrame:
     return model.assign(partition, check_drift=check_drift)
 
+# %% ../../nbs/models/base.ipynb #cd42fb13
+def _fit_encoder(model: "TableClusterer", X: Any, sample_weight: Any) -> Encoded:
+    """Fit the model's encoder, keep what it learned of the table, and return the table encoded."""
+    if _is_partitioned(X):
+        raise ValueError(
+            "fit needs a table in memory. Fit on X.sample(frac=...).compute(), then label "
+            "the Dask DataFrame with assign."
+        )
+    model.encoder_ = TableEncoder(
+        model.scaling,
+        model.categorical,
+        model.ignore,
+        getattr(model, "infer_roles", True),
+        model.roles,
+        model.missing_values,
+    )
+    data = model.encoder_.fit_encode(X, sample_weight)
+    model.sample_weight_ = data.weights
+    model.summaries_ = summarise(model.encoder_, X, data)
+    model.least_filled_ = least_filled(filled_cells(model.encoder_, data))
+    model.warnings_ = list(model.encoder_.warnings_)
+    model.n_features_in_ = model.encoder_.n_features_in_
+    if hasattr(model.encoder_, "feature_names_in_"):
+        model.feature_names_in_ = model.encoder_.feature_names_in_
+    return data
+
 # %% ../../nbs/models/base.ipynb #337b3262
 @estimator
 class TableClusterer(Labeller, ClusterMixin, BaseEstimator):
@@ -266,7 +292,7 @@ class TableClusterer(Labeller, ClusterMixin, BaseEstimator):
         for name in [name for name in vars(self) if name.endswith("_")]:
             delattr(self, name)
         asked, rng = self._asked(), _generator(self.random_state)
-        data = self._fit_encoder(X, sample_weight)
+        data = _fit_encoder(self, X, sample_weight)
         self.history_ = pd.DataFrame({"epoch": np.empty(0, int), "loss": np.empty(0)})
         self.k_evidence_: pd.DataFrame | None = None
 
@@ -298,30 +324,6 @@ class TableClusterer(Labeller, ClusterMixin, BaseEstimator):
 
     def _conclude(self, data: Encoded) -> None:
         """Do whatever needs `labels_`."""
-
-    def _fit_encoder(self, X: Any, sample_weight: Any) -> Encoded:
-        if _is_partitioned(X):
-            raise ValueError(
-                "fit needs a table in memory. Fit on X.sample(frac=...).compute(), then label "
-                "the Dask DataFrame with assign."
-            )
-        self.encoder_ = TableEncoder(
-            self.scaling,
-            self.categorical,
-            self.ignore,
-            getattr(self, "infer_roles", True),
-            self.roles,
-            self.missing_values,
-        )
-        data = self.encoder_.fit_encode(X, sample_weight)
-        self.sample_weight_ = data.weights
-        self.summaries_ = summarise(self.encoder_, X, data)
-        self.least_filled_ = least_filled(filled_cells(self.encoder_, data))
-        self.warnings_ = list(self.encoder_.warnings_)
-        self.n_features_in_ = self.encoder_.n_features_in_
-        if hasattr(self.encoder_, "feature_names_in_"):
-            self.feature_names_in_ = self.encoder_.feature_names_in_
-        return data
 
     def _warn(self, text: str) -> None:
         self.warnings_.append(text)

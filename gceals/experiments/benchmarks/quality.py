@@ -18,6 +18,7 @@ import pandas as pd
 from sklearn.cluster import KMeans
 
 from gceals import datasets
+from gceals.analysis.alternatives import alternatives
 from gceals.data.encoding import TableEncoder
 from gceals.experiments.benchmarks import peers
 from gceals.experiments.harness.runner import Cell
@@ -25,6 +26,7 @@ from gceals.experiments.harness.settings import Settings
 from gceals.models.gceals import GCEALS
 from gceals.models.mixed_mixture import MixedMixture
 from gceals.models.mixture.search import Problem, Search
+from gceals.models.screens.selection import asked_weights, select_columns
 from gceals.theory.metrics import ari
 
 # %% ../../../nbs/experiments/benchmarks/quality.ipynb #23467f21
@@ -65,7 +67,7 @@ def _held_out(X: pd.DataFrame, y: pd.Series, seed: int) -> list[Row]:
     model = GCEALS(y.nunique(), verbose=False, random_state=seed)
     return [
         scored("fitted four fifths", y[~new], lambda: model.fit_predict(X[~new])),
-        scored("held-out fifth", y[new], lambda: model.predict(X[new])),
+        scored("new fifth", y[new], lambda: model.predict(X[new])),
     ]
 
 
@@ -81,7 +83,10 @@ def _silhouette(X: pd.DataFrame, y: pd.Series, seed: int) -> list[Row]:
 # %% ../../../nbs/experiments/benchmarks/quality.ipynb #e2e1fe52
 def _contest(X: pd.DataFrame, y: pd.Series, seed: int) -> list[Row]:
     k, encoder = y.nunique(), TableEncoder("auto")
-    problem = Problem(encoder.fit_encode(X), encoder.scale_)
+    data = encoder.fit_encode(X)
+    none = asked_weights(None, encoder)
+    kept, _ = select_columns(data, encoder, none, "auto", screen=True)
+    problem = Problem(kept.apply(data), encoder.scale_.take(kept.numeric))
     contest = Search(problem, problem.layout(), k, np.random.default_rng(seed)).contest(k)
     starts, marks, mixtures = contest.starts, contest.marks, contest.mixtures
     refined = pd.Series({name: ari(y, mixtures[name].labels) for name in marks.index})
@@ -92,6 +97,7 @@ def _contest(X: pd.DataFrame, y: pd.Series, seed: int) -> list[Row]:
         "mean refined candidate": refined.mean(),
         "judged by fit alone": refined.iloc[marks["gain"].argmax()],
         "judged by neighbours alone": refined.iloc[marks["agreement"].argmax()],
+        "both judges": refined.iloc[0],
         "ceiling": refined.max(),
     }
     return [{"method": name, "ari": score} for name, score in scores.items()]
@@ -100,16 +106,24 @@ def _contest(X: pd.DataFrame, y: pd.Series, seed: int) -> list[Row]:
 def _parts(X: pd.DataFrame, y: pd.Series, seed: int) -> list[Row]:
     network = partial(GCEALS, y.nunique(), verbose=False, random_state=seed)
     models = {
-        "MixedMixture": MixedMixture(y.nunique(), random_state=seed),
         "GCEALS, target gmm": network(target="gmm"),
         "GCEALS, target kmeans": network(target="kmeans"),
     }
     return [scored(name, y, partial(model.fit_predict, X)) for name, model in models.items()]
 
+# %% ../../../nbs/experiments/benchmarks/quality.ipynb #d0b2b920
+def _alternatives(X: pd.DataFrame, y: pd.Series, seed: int) -> list[Row]:
+    model = MixedMixture(y.nunique(), random_state=seed)
+    first = scored("MixedMixture", y, partial(model.fit_predict, X))
+    others = [ari(y, other.labels_) for other in alternatives(model, X, n=2)]
+    best = {"method": "best of three", "ari": max([first["ari"], *others]), "offered": len(others)}
+    return [first, best]
+
 # %% ../../../nbs/experiments/benchmarks/quality.ipynb #b60d1c0a
 _TRIALS: dict[str, Trial] = {
     "default": _default,
     "auto": _auto,
+    "alternatives": _alternatives,
     "held_out": _held_out,
     "contest": _contest,
     "parts": _parts,

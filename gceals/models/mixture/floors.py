@@ -16,7 +16,7 @@ ROUNDING = 1e-9  # of a row's weight, so that 5 rows of 100 reach a share of 0.0
 
 def shares_of(labels: np.ndarray, weights: np.ndarray | None, n_clusters: int) -> np.ndarray:
     """Return each cluster's share of the weight."""
-    sizes = np.bincount(labels, weights, n_clusters)
+    sizes = np.bincount(labels, weights, minlength=n_clusters)
     return sizes / sizes.sum()
 
 
