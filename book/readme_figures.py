@@ -14,31 +14,36 @@ import pandas as pd
 README = Path(__file__).resolve().parents[1] / "README.md"
 RESULTS = Path(__file__).parent / "results"
 NUMBER = r"\d+(?:[.,]\d+)*"
-CLEAR_GAP = 0.05  # in ARI: a win or a loss, as in the quality chapter
 
 
 def _quality() -> list[str]:
     rows = pd.read_csv(RESULTS / "benchmark_quality.csv")
-    ari = rows.pivot_table("ari", ["group", "dataset"], "method")
+    ari = rows.pivot_table("ari", ["use", "dataset"], "method")
     seconds = rows.groupby("method")["seconds"].mean()
-    gap = ari["GCEALS"] - ari["k-means"]
-    wins, losses = (gap > CLEAR_GAP).sum(), (gap < -CLEAR_GAP).sum()
+    held, design = ari.loc["held out"], ari.loc["design"]
+    lead = held["GCEALS"] - held["k-means"]
 
     def means(method: str) -> str:
-        return f"{ari[method].mean():.3f} | {ari.loc['paper', method].mean():.3f}"
+        return f"{held[method].mean():.3f} | {design[method].mean():.3f}"
 
     return [
-        f"on {len(ari)} labelled public tables",
-        f"its settings were tuned on {len(ari.loc['suite'])}.",
-        f"| All {len(ari)} | The other {len(ari.loc['paper'])} |",
-        f"told the number of clusters | **{means('GCEALS').replace(' | ', '** | **')}** |",
+        f"On {len(held)} labelled public tables",
+        f"leads k-means by **{lead.mean():.3f} ± {lead.sem():.3f}**",
+        f"| {len(held)} held out | {len(design)} that shaped it |",
+        f"told the number of clusters | {means('GCEALS')} |",
         f"choosing the number itself | {means('GCEALS, auto K')} |",
-        f"five peers, told the number | {means('spectral')} |",
         f"| k-means, told the number | {means('k-means')} |",
-        f"more than {CLEAR_GAP} above k-means on {wins} tables",
-        f"more than {CLEAR_GAP} below on {losses}.",
+        f"| Spectral clustering, told the number | {means('spectral')} |",
         f"{seconds['GCEALS'] / seconds['k-means']:.0f} times as long as k-means",
     ]
+
+
+def _robustness() -> list[str]:
+    rows = pd.read_csv(RESULTS / "benchmark_robustness_dirt.csv").query("method == 'GCEALS'")
+    means = rows.groupby("dirt")["ari"].mean()
+    kept = means / means["clean"]
+    gaps = kept.pop("block of gaps")
+    return [f"keeps at least {kept.min():.0%} of its score", f"{gaps:.0%} with a block of gaps"]
 
 
 def _speed() -> list[str]:
@@ -63,7 +68,7 @@ def _speed() -> list[str]:
 
 def passages() -> list[str]:
     """List the passages of the README that hold a measurement."""
-    return [*_quality(), *_speed()]
+    return [*_quality(), *_robustness(), *_speed()]
 
 
 def pattern(passage: str) -> re.Pattern[str]:
