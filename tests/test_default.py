@@ -196,3 +196,11 @@ def test_nearly_as_many_clusters_as_distinct_rows(estimator, kind):
     k = len(X.drop_duplicates()) - 1
     model = estimator(k, random_state=0).fit(X)
     assert model.n_clusters_ == k and (model.predict(X) == model.labels_).all()
+
+
+def test_a_sorted_file_makes_no_column_a_copy():
+    rng = np.random.default_rng(0)
+    y = np.sort(rng.integers(3, size=300))
+    X = answers(rng, y).assign(zone=np.array(list("abc"))[y], wave=rng.integers(4, size=300))
+    X["size"] = rng.normal(size=300) + 3 * y
+    assert MixedMixture(3, random_state=0).fit(X).column_use_["weight"]["zone"] == 1

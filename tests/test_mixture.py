@@ -41,12 +41,10 @@ def test_em_recovers_a_correlation_that_imputation_hides():
     x = rng.multivariate_normal([0, 0], [[1, 0.9], [0.9, 1]], size=2000)
     data = TableEncoder("standard").fit_encode(np.where(rng.random(x.shape) < 0.3, np.nan, x))
 
-    def correlation(exact):
-        run = EM(fit_layout(data), data, exact).run(np.ones((2000, 1)), 50, 1e-6)
-        precision = run.components.factors[0].T @ run.components.factors[0]
-        return -precision[0, 1] / np.sqrt(precision[0, 0] * precision[1, 1])
-
-    assert correlation(exact=False) < 0.7 and 0.82 < correlation(exact=True) < 0.92
+    run = EM(fit_layout(data), data).run(np.ones((2000, 1)), 50, 1e-6)
+    precision = run.components.factors[0].T @ run.components.factors[0]
+    correlation = -precision[0, 1] / np.sqrt(precision[0, 0] * precision[1, 1])
+    assert np.corrcoef(data.numeric.T)[0, 1] < 0.7 and 0.82 < correlation < 0.92
 
 
 @quick

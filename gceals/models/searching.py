@@ -213,13 +213,7 @@ class SearchingClusterer(_Fitted, ProbabilisticMixin, TableClusterer):
     ) -> tuple[Any, np.ndarray]:
         rows, problem, screened, found = _pose(self, data, asked, rng)
         self.n_fit_rows_ = len(rows)
-        self._fit_problem(problem, asked, rng)
-        own = _lifted_labels(self, data)
-        if _lacks_clusters(self, own):
-            self.lifts_ = None
-            self._fit_problem(replace(problem, plain=True), asked, rng)
-            own = _lifted_labels(self, data)
-            self.notes_.append(_PLAIN_CUT.format(count=asked[0]))
+        own = _solve(self, problem, data, asked, rng)
         assert self.selection_ is not None
         self.column_use_ = column_use(
             data.take(screened), own[screened], self.encoder_, self.selection_, found
@@ -284,12 +278,30 @@ def _lifted_labels(model: SearchingClusterer, data: Encoded) -> np.ndarray:
         )
     return (scores + lifts).argmax(axis=1)
 
-
+# %% ../../nbs/models/searching.ipynb #88c1193f
 def _lacks_clusters(model: SearchingClusterer, labels: np.ndarray) -> bool:
     """Tell whether a fresh search ended with fewer clusters than the number given."""
     if not isinstance(model.n_clusters, Integral) or model._start is not None:
         return False
     return can_start(model) and np.count_nonzero(np.bincount(labels)) < int(model.n_clusters)
+
+
+def _solve(
+    model: SearchingClusterer,
+    problem: Problem,
+    data: Encoded,
+    asked: range,
+    rng: np.random.Generator,
+) -> np.ndarray:
+    """Fit the model and label every row. If clusters are lacking, fit it again to k-means."""
+    model._fit_problem(problem, asked, rng)
+    labels = _lifted_labels(model, data)
+    if not _lacks_clusters(model, labels):
+        return labels
+    model.lifts_ = None
+    model._fit_problem(replace(problem, plain=True), asked, rng)
+    model.notes_.append(_PLAIN_CUT.format(count=asked[0]))
+    return _lifted_labels(model, data)
 
 
 _PLAIN_CUT = "The search found fewer than {count} clusters, so k-means cut the rows into that many."

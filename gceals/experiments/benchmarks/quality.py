@@ -83,7 +83,8 @@ def _silhouette(X: pd.DataFrame, y: pd.Series, seed: int) -> list[Row]:
 # %% ../../../nbs/experiments/benchmarks/quality.ipynb #e2e1fe52
 def _contest(X: pd.DataFrame, y: pd.Series, seed: int) -> list[Row]:
     k, encoder = y.nunique(), TableEncoder("auto")
-    data = encoder.fit_encode(X)
+    shuffled = np.random.default_rng(seed).permutation(len(X))
+    data, y = encoder.fit_encode(X.iloc[shuffled]), y.iloc[shuffled]
     none = asked_weights(None, encoder)
     kept, _ = select_columns(data, encoder, none, "auto", screen=True)
     problem = Problem(kept.apply(data), encoder.scale_.take(kept.numeric))

@@ -112,7 +112,7 @@ def _other_units(numbers: np.ndarray, b: int, correlations: np.ndarray) -> list[
 
 
 def find_copies(cells: np.ndarray, n_numeric: int, wanted: np.ndarray) -> dict[int, int]:
-    """Map each column that repeats another to that one. Those marked `wanted` all stay."""
+    """Map each column of shuffled rows that repeats another to it. Those marked `wanted` stay."""
     cells = _without_repeats(cells, n_numeric)
     n_values, is_number = count_values(cells), np.arange(cells.shape[1]) < n_numeric
     few = np.flatnonzero(~is_number | (n_values <= MOST_VALUES))

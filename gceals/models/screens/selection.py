@@ -162,7 +162,7 @@ def _screen(data: Encoded, offered: Selection, wanted: np.ndarray) -> Screened:
 def select_columns(
     data: Encoded, encoder: TableEncoder, asked: np.ndarray, gaps: str, screen: bool
 ) -> tuple[Selection, Screened]:
-    """Choose the columns on a sample of rows, given the weights `asked` for."""
+    """Choose the columns on a shuffled sample of rows, given the weights `asked` for."""
     weights, careful = np.nan_to_num(asked, nan=1), encoder.scaling == "auto"
     unknown = _unknown_codes(data, encoder, gaps, weights > 0)
     offered = _in_order(data, weights, unknown, careful)
