@@ -51,6 +51,10 @@ def _clusterer_target(clusterer: Any, X: np.ndarray, asked: Any, seed: int) -> n
 
 # %% ../../nbs/models/gceals.ipynb #966b0ddf
 _TARGETS = ("auto", "gmm", "kmeans")
+_ROWS_COUNT_ALIKE = (
+    'This target counts every row the same. Use target="auto" for sample_weight to shape the '
+    "clusters."
+)
 LEAST_EPOCHS = 30
 LEAK = 0.1  # the slope of the activation below zero
 HIDDEN_UNITS, UNITS_AN_AXIS, CHANNELS = 64, 4, 4
@@ -202,10 +206,7 @@ class GCEALS(SearchingClusterer, NeuralClusterer):
     ) -> tuple[np.ndarray, bool]:
         """Return P, and whether its clusters are shapes."""
         if self.target != "auto" and problem.data.weights is not None:
-            self._warn(
-                'This target counts every row the same. Use target="auto" for sample_weight to '
-                "shape the clusters."
-            )
+            self._warn(_ROWS_COUNT_ALIKE)
         if not isinstance(self.target, str):
             count = asked[0] if isinstance(self.n_clusters, Integral) else "auto"
             return _clusterer_target(self.target, X.astype(float), count, _seed(rng)), False
