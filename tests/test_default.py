@@ -8,8 +8,9 @@ from sklearn.metrics import adjusted_rand_score as ari
 
 from gceals import GCEALS, MixedMixture
 from gceals.data.columns import ClusteringWarning
+from gceals.data.encoding import TableEncoder
 from gceals.experiments.benchmarks import planted
-from gceals.models.mixture.search import scored
+from gceals.models.mixture.search import Problem, Search, scored
 
 pytestmark = pytest.mark.filterwarnings("ignore::gceals.data.columns.ClusteringWarning")
 SEED = 7
@@ -157,6 +158,26 @@ def test_real_tables_need_the_bend_and_the_graph():
     cancer, digits = load_breast_cancer(), load_digits()
     assert ari(cancer.target, fit(cancer.data, 2).labels_) > 0.75
     assert ari(digits.target[::2], fit(digits.data[::2], 10).labels_) > 0.72
+
+
+def candidates(X, k):
+    encoder = TableEncoder("auto")
+    problem = Problem(encoder.fit_encode(X), encoder.scale_)
+    return Search(problem, problem.layout(), k, np.random.default_rng(0)).candidates
+
+
+def test_the_map_and_diffusion_give_better_starts_on_the_digits():
+    digits = load_digits()
+    starts = candidates(digits.data[::2], 10).partitions(10)
+    found = {name: ari(digits.target[::2], labels) for name, labels in starts.items()}
+    assert min(found["k-means, map"], found["k-means, diffused"]) > found["k-means"] + 0.03
+
+
+def test_the_candidates_see_a_gap_on_its_own_groups_side():
+    y = np.arange(400) >= 200
+    x = np.random.default_rng(SEED).normal(size=(400, 12)) + 5 * y[:, None]
+    x[::2, 0] = np.nan
+    assert np.mean((candidates(x, 2).views["scaled"][::2, 0] > 0) == y[::2]) > 0.9
 
 
 def test_the_codes_of_every_cluster_have_a_like_shape():
