@@ -11,6 +11,7 @@ from gceals.data.columns import ClusteringWarning
 from gceals.data.encoding import TableEncoder
 from gceals.experiments.benchmarks import planted
 from gceals.models.mixture.search import Problem, Search, scored
+from gceals.models.screens.dependence import find_noise
 
 pytestmark = pytest.mark.filterwarnings("ignore::gceals.data.columns.ClusteringWarning")
 SEED = 7
@@ -225,3 +226,10 @@ def test_a_sorted_file_makes_no_column_a_copy():
     X = answers(rng, y).assign(zone=np.array(list("abc"))[y], wave=rng.integers(4, size=300))
     X["size"] = rng.normal(size=300) + 3 * y
     assert MixedMixture(3, random_state=0).fit(X).column_use_["weight"]["zone"] == 1
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_a_column_that_sets_a_small_group_apart_is_not_noise(seed):
+    cells = np.random.default_rng(seed).normal(size=(1000, 3))
+    cells[:15, 0] += 10
+    assert not find_noise(cells, 3)[0]

@@ -50,17 +50,21 @@ def _lie_apart(groups: list[np.ndarray]) -> bool:
     return bool((np.diff(means) > APART * (spreads[1:] + spreads[:-1]) / 2).all())
 
 
-def has_groups_to_keep(ordered: np.ndarray, bent: np.ndarray, stretch: float) -> bool:
-    """Tell whether sorted values are separate groups, better described as they are than `bent`."""
+def separate_cuts(ordered: np.ndarray) -> list[list[np.ndarray]]:
+    """List the cuts of sorted measurements whose groups lie apart."""
     counts = np.unique(ordered, return_counts=True)[1]
     if len(counts) <= MOST_STEPS or counts.max() >= PILE * len(ordered):
-        return False
-    for count in range(2, MOST_GROUPS + 1):
-        groups = cut_groups(ordered, count)
-        if _lie_apart(groups):
-            rival = max(_fit_of([bent]), _fit_of(cut_groups(bent, count))) + stretch
-            if _fit_of(groups) > rival:
-                return True
+        return []
+    cuts = (cut_groups(ordered, count) for count in range(2, MOST_GROUPS + 1))
+    return [groups for groups in cuts if _lie_apart(groups)]
+
+
+def has_groups_to_keep(ordered: np.ndarray, bent: np.ndarray, stretch: float) -> bool:
+    """Tell whether sorted values are separate groups, better described as they are than `bent`."""
+    for groups in separate_cuts(ordered):
+        rival = max(_fit_of([bent]), _fit_of(cut_groups(bent, len(groups)))) + stretch
+        if _fit_of(groups) > rival:
+            return True
     return False
 
 # %% ../../nbs/data/groups.ipynb #18cd9b21

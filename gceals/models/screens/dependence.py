@@ -9,6 +9,7 @@ __all__ = []
 import numpy as np
 from scipy.special import chdtrc
 
+from gceals.data.groups import separate_cuts
 from gceals.models.chance.modes import valleys
 
 # %% ../../../nbs/models/screens/dependence.ipynb #502ea4f6
@@ -93,6 +94,8 @@ def has_modes(column: np.ndarray) -> bool:
     values = column[~np.isnan(column)]
     if not len(values) or np.ptp(values) == 0 or _is_bell(values):
         return False
+    if separate_cuts(np.sort(values)):
+        return True
     return len(valleys(values, values.min(), values.max())) > 0
 
 
