@@ -173,7 +173,7 @@ def _in_turn(good: pd.DataFrame, first: np.ndarray) -> Iterator[_Rival]:
     good, crossed = good.assign(likeness=_likeness(good["rival"], first)), first
     while len(good := good[good["likeness"] < SAME]):
         merit = good["score"] - PENALTY * good["likeness"] + BONUS * good["champion"]
-        best, good = good.loc[merit.idxmax()], good.drop(merit.idxmax())
+        best, good = good.iloc[int(merit.argmax())], good.drop(merit.idxmax())
         labels = best["rival"].mixture.labels
         if best["champion"] or homogeneity_score(labels, crossed) < TOLD:
             yield best["rival"]

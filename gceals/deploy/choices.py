@@ -71,5 +71,4 @@ def _become(model: TableClusterer, other: TableClusterer) -> None:
     for message in other.warnings_:
         if message not in model.warnings_:
             warnings.warn(message, ClusteringWarning, stacklevel=2)
-    vars(model).clear()
-    vars(model).update(vars(other))
+    model.__dict__ = dict(vars(other))

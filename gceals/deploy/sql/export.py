@@ -49,7 +49,7 @@ from ...models.kmfm import KMFM
 from ...models.mixed_mixture import MixedMixture
 
 # %% ../../../nbs/deploy/sql/export.ipynb #c1f41192
-_SCORES = {
+_SCORES: dict[type, Any] = {
     GCEALS: gceals_scores,
     MixedMixture: mixture_scores,
     KMFM: kmfm_scores,

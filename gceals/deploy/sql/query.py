@@ -268,7 +268,7 @@ def affine(query: Query, weights: np.ndarray, inputs: Sequence[Term], bias: Any 
     for row, used, start in zip(weights, kept, np.broadcast_to(bias, len(weights)), strict=True):
         products = [
             Term(f"{_constant(row[j], query.engine)} * {inputs[j].text}", inputs[j].needs)
-            for j in np.flatnonzero(used)
+            for j in np.flatnonzero(used).tolist()
         ]
         sums.append(query.join("+", [query.double(float(start)), *products]))
     return sums
