@@ -90,7 +90,7 @@ def _split(before: np.ndarray, after: np.ndarray, weights: np.ndarray) -> str:
     np.add.at(shared, (before, after), weights / weights.sum())
     parts = shared[(shared.sum(axis=1) - shared.max(axis=1)).argmax()]
     size, kept = parts.sum(), parts.max()
-    return f"the {size:.0%} cluster splits: {kept:.0%} stay together and {size - kept:.0%} leave"
+    return f"a cluster of about {size:.0%} splits: {kept:.0%} stay and {size - kept:.0%} leave"
 
 
 def _evidence(
