@@ -3,6 +3,7 @@
 import base64
 import datetime
 import re
+import warnings
 from xml.etree import ElementTree
 
 import matplotlib.pyplot as plt
@@ -233,6 +234,13 @@ def test_one_new_row(show):
     page = show(brief("KMFM", 3).fit(TABLE), TABLE.head(1).assign(c0="new"))
     assert "1 row falls into 1 cluster." in page.inner_text(".lead")
     assert "a level not seen in the fit: 'new'" in page.inner_text("#warnings")
+
+
+def test_a_map_far_from_the_origin_is_laid_out(tmp_path):
+    table, _ = planted(sizes=(40, 20), n_numeric=3, n_categorical=0, gap=8)
+    with warnings.catch_warnings(record=True, action="always") as caught:
+        gceals.report(make("WKM", 2).fit(table), table, tmp_path / "report.html", n_resamples=0)
+    assert [str(warning.message) for warning in caught] == []
 
 
 def test_a_failed_refit_is_reported_not_fatal(tmp_path):

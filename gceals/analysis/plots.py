@@ -71,6 +71,7 @@ def plot_embedding(model: TableClusterer, table: Any, ax: Axes | None = None) ->
         ax = _axes(ax, TALL)
         for cluster in present:
             _draw_cluster(ax, points[labels == cluster], cluster, colours[cluster], size)
+        ax.autoscale_view()  # now, or a layout without axes measures the numbers in the old limits
         if names := model.names_:
             keys = [_literal(f"{k} {shorten(names.get(k, ''))}") for k in present]
             dots = ax.collections[-len(present) :]
