@@ -87,7 +87,7 @@ def test_ordered_answers_are_their_numbers(words, asked):
     np.testing.assert_array_equal(
         encoder.fit_transform(table), encoded(TABLE.assign(q=RATINGS + 1))
     )
-    assert encoder.is_ordinal().tolist() == [False] * 4 + [True]
+    assert [column.role for column in encoder.numeric_columns()] == ["numeric"] * 4 + ["ordinal"]
     assert f"ranked {words[0]} < {words[1]}" in encoder.summary()["treatment"].iloc[-1]
     assert encoder.typed(table)["q"].tolist() == table["q"].tolist()
 

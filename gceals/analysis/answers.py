@@ -12,8 +12,9 @@ import pandas as pd
 
 from gceals.analysis.profiles import Description, column_use
 from gceals.analysis.stability import DISSOLVES
-from gceals.analysis.wording import counted, listed, percent, shorten
+from gceals.analysis.wording import listed, percent, shorten
 from gceals.data.columns import Role
+from gceals.data.doubts import counted
 from gceals.models.base import TableClusterer
 from gceals.models.chance.verdict import (
     CLEAR,

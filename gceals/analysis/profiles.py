@@ -18,8 +18,9 @@ from .differences import differences, uneven_gaps
 from .names import evidence, level_name, phrase, strongest, suggest_names
 from .rules import find_rules
 from .traits import contrasts
-from .wording import Column, as_column, counted, listed, percent, printable, shorten
+from .wording import Column, as_column, listed, percent, printable, shorten
 from ..data.columns import ClusteringWarning, as_frame, match_names
+from ..data.doubts import counted
 from ..data.weights import array_weights, weight_column, weights_in
 from ..models.base import TableClusterer
 

@@ -29,7 +29,8 @@ from .crossings import crossings
 from .plots import MAX_POINTS, plot_embedding, plot_history
 from .profiles import Description, column_use, describe
 from .stability import verdict_after_refits, verdict_of
-from .wording import counted, percent, shorten
+from .wording import percent, shorten
+from ..data.doubts import counted
 from ..data.encoding import Findings
 from ..data.summaries import drift_messages
 from ..files.writing import atomic_path

@@ -44,11 +44,6 @@ def percent(share: float) -> str:
     return f"{share:.0%}"
 
 
-def counted(n: int, noun: str) -> str:
-    """Write "1 row" or "1,200 rows"."""
-    return f"1 {noun}" if n == 1 else f"{n:,} {noun}s"
-
-
 def listed(items: Iterable[Any], most: int | None = None, last: str = "and") -> str:
     """Write "a, b and c", or the first `most` items and how many more there are."""
     words = [str(item) for item in items]

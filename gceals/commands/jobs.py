@@ -20,7 +20,8 @@ from .settings import add_model_flags, lacking, model_from
 
 # %% ../../nbs/cli/jobs.ipynb #b6903523
 def _summarise(model: Any, table: Any) -> None:
-    from gceals.data.columns import Role, quoted
+    from gceals.data.columns import Role
+    from gceals.data.doubts import quoted
     from gceals.threads import one_thread
 
     roles = model.encoder_.summary().groupby("role", sort=False)["column"].agg(list)

@@ -150,10 +150,6 @@ class FittedColumns:
         """Tell which columns of `Encoded.numeric` are dates."""
         return np.array([column.role is Role.DATE for column in self.numeric_columns()], bool)
 
-    def is_ordinal(self) -> np.ndarray:
-        """Tell which columns of `Encoded.numeric` are ranks."""
-        return np.array([column.role is Role.ORDINAL for column in self.numeric_columns()], bool)
-
     def profile_names(self) -> list[str]:
         """Name the columns of `typed` that took no part in the fit."""
         profiled = (column for column in self.columns_ if column.role is Role.PROFILE)

@@ -14,7 +14,8 @@ import pandas as pd
 from scipy.special import xlogy
 from scipy.stats import hypergeom
 
-from gceals.data.columns import Role, as_frame, quoted
+from gceals.data.columns import Role, as_frame
+from gceals.data.doubts import quoted
 from gceals.data.encoded import Encoded, Levels
 from gceals.data.encoding import TableEncoder
 from gceals.data.features import ReadColumn, typed_features

@@ -148,7 +148,8 @@ def _pack_frame(frame: pd.DataFrame, arrays: Arrays) -> dict[str, Any]:
 def _pack_clusterer(clusterer: Any, arrays: Arrays) -> dict[str, Any]:
     name = clusterer.name if isinstance(clusterer, _UnsavedTarget) else type(clusterer).__name__
     stand_in = {"type": "clusterer", "class": name, "params": None}
-    if _clusterer_class(name) is not type(clusterer):
+    kind: type = type(clusterer)
+    if _clusterer_class(name) is not kind:
         return stand_in
     given = clusterer.get_params(deep=False)
     try:

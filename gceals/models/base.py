@@ -130,7 +130,7 @@ class Labeller:
             index=X.index if isinstance(X, pd.DataFrame) else None,
         )
         if self.names_:
-            names = pd.Series(self.cluster_names(), dtype="string").take(result["cluster"])
+            names = pd.Series(self.cluster_names(), dtype="string").take(cluster.astype(np.int64))
             result.insert(1, "name", names.set_axis(result.index))
         return result if hasattr(self, "predict_proba") else result.drop(columns="confidence")
 

@@ -272,7 +272,7 @@ def _lifted_labels(model: SearchingClusterer, data: Encoded) -> np.ndarray:
         return scores.argmax(axis=1)
     model.lifts_ = lifts
     if model.min_share:
-        moved = np.count_nonzero(scores.argmax(axis=1) != (scores + lifts).argmax(axis=1))
+        moved = int((scores.argmax(axis=1) != (scores + lifts).argmax(axis=1)).sum())
         model.notes_.append(
             f"To reach min_share, {counted(moved, 'row')} joined a smaller cluster."
         )
@@ -283,7 +283,7 @@ def _lacks_clusters(model: SearchingClusterer, labels: np.ndarray) -> bool:
     """Tell whether a fresh search ended with fewer clusters than the number given."""
     if not isinstance(model.n_clusters, Integral) or model._start is not None:
         return False
-    return can_start(model) and np.count_nonzero(np.bincount(labels)) < int(model.n_clusters)
+    return can_start(model) and int(np.count_nonzero(np.bincount(labels))) < int(model.n_clusters)
 
 
 def _solve(

@@ -20,7 +20,8 @@ from ...baselines.dkm import DKM
 from ...baselines.journal import JournalGCEALS
 from ...baselines.ocil import OCIL, WOCIL
 from ...baselines.weighted import EWKM, WKM
-from ...data.columns import ClusteringWarning, quoted
+from ...data.columns import ClusteringWarning
+from ...data.doubts import quoted
 from .mixture import mixture_scores
 from gceals.deploy.sql.query import (
     DUCKDB,

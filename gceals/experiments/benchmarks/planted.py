@@ -124,7 +124,7 @@ def moons(seed: int = 0) -> Planted:
 # %% ../../../nbs/experiments/benchmarks/planted.ipynb #686ac3d7
 def lognormal(seed: int = 0) -> Planted:
     X, y = blobs(seed)
-    return np.exp(X), y
+    return X.apply(np.exp), y
 
 
 def counts(seed: int = 0, zeros: float = 0.3, n: int = 1000, p: int = 12) -> Planted:

@@ -50,7 +50,9 @@ def for_readers(styler: Styler) -> Styler:
     """Name the protocols in a table's headings, and rule off its groups of rows and of columns."""
     rules = [(f".row{i}", "border-top") for i in _group_starts(styler.index)]
     rules += [(f".col{j}", "border-left") for j in _group_starts(styler.columns)]
-    styles = [{"selector": at, "props": f"{side}: 1px solid currentColor"} for at, side in rules]
+    styles: list[Any] = [
+        {"selector": at, "props": f"{side}: 1px solid currentColor"} for at, side in rules
+    ]
     for axis in "index", "columns":
         styler.format_index(lambda name: str(shown_name(name)), axis=axis, escape="html")
     return styler.set_table_styles(styles, overwrite=False)

@@ -58,6 +58,10 @@ STRIDE = 1.2
 STILL_RISING = 2 / 3
 
 
+def _best_count(evidence: pd.DataFrame) -> int:
+    return int(evidence.index.to_numpy()[evidence["score"].argmax()])
+
+
 def _hold_contests(
     search: Search, fewest: int, most: int
 ) -> tuple[dict[int, Contest], pd.DataFrame]:
@@ -68,7 +72,7 @@ def _hold_contests(
         for k in counts:
             contests[k] = search.contest(k, QUICK)
             marks[k] = _marks(search, contests[k])
-        return int(_scored(marks)["score"].idxmax())
+        return _best_count(_scored(marks))
 
     best = best_after(range(fewest, min(most + 1, fewest + ONE_BY_ONE)))
     while max(contests) < most and best >= STILL_RISING * max(contests):
@@ -134,7 +138,7 @@ def choose_count(problem: Problem, fewest: int, most: int) -> Count:
     search = Search(sample, sample.layout(), most, rng)
     contests, marks = _hold_contests(search, fewest, most)
     evidence = _evidence(contests, marks, search.em.weights)
-    chosen = int(evidence["score"].idxmax())
+    chosen = _best_count(evidence)
     as_good = evidence["score"].to_numpy() >= evidence["score"].max() - AS_GOOD
     if shapes := _count_shapes(search, contests):
         chosen, as_good = shapes, evidence.index.to_numpy() == shapes

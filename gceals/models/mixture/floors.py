@@ -23,7 +23,8 @@ def shares_of(labels: np.ndarray, weights: np.ndarray | None, n_clusters: int) -
 def _bid(behind: np.ndarray, weights: np.ndarray, needed: float) -> float:
     """Return the lift that wins `needed` weight, halfway between the last row won and the next."""
     order = np.argsort(behind)
-    last = behind[order[min(np.searchsorted(weights[order].cumsum(), needed), len(order) - 1)]]
+    place = int(np.searchsorted(weights[order].cumsum(), needed))
+    last = behind[order[min(place, len(order) - 1)]]
     return float(last + behind[behind > last].min(initial=behind.max() + 1)) / 2
 
 

@@ -69,7 +69,7 @@ def rises_with(a: np.ndarray, b: np.ndarray) -> bool:
     order = np.lexsort((-a[known], b[known]))  # so that a tie in b with two values of a is a fall
     steps = np.count_nonzero(np.diff(b[known][order]))
     falls = np.count_nonzero(np.diff(a[known][order]) < 0)
-    return steps >= FEWEST_STEPS and falls <= MOST_REVERSALS * steps
+    return bool(steps >= FEWEST_STEPS and falls <= MOST_REVERSALS * steps)
 
 
 def _rank_correlations(numbers: np.ndarray) -> np.ndarray:

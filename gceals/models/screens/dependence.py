@@ -122,7 +122,7 @@ def explained(cells: np.ndarray, n_numeric: int, labels: np.ndarray) -> np.ndarr
     for j, column in enumerate(cells.T):
         own, sizes = contrasts(column, j < n_numeric, degree=1), ~np.isnan(column) @ members
         between = (np.square(own.T @ members) / np.maximum(sizes, 1)).sum()
-        between_groups = max(1, np.count_nonzero(sizes) - 1)
+        between_groups = max(1, int(np.count_nonzero(sizes)) - 1)
         by_chance = own.shape[1] * between_groups / max(sizes.sum(), 1)
         shares.append(max(0, between - by_chance) / min(own.shape[1], between_groups))
     return np.array(shares)
