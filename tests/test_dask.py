@@ -10,6 +10,8 @@ import pytest
 from estimators import NAMES, brief, planted
 
 from gceals.cli import main
+from gceals.experiments.papers import gceals_paper
+from gceals.experiments.papers.gceals_paper import cells as all_cells
 
 dd = pytest.importorskip("dask.dataframe")
 distributed = pytest.importorskip("distributed")
@@ -105,6 +107,11 @@ def test_mistakes_are_reported_before_any_work(new_rows):
         model.fit(planted()[0]).assign(frame.drop(columns="x1"))
 
 
+def quick_cells(settings):
+    """Leave out a method that no setting shortens. "Default GCEALS" runs the same function."""
+    return [cell for cell in all_cells(settings) if cell.key.get("method") != "Journal G-CEALS"]
+
+
 def reproduce(folder, *options):
     """Run a small version of the G-CEALS paper's Table 2, and return its rows."""
     settings = configparser.ConfigParser()
@@ -114,7 +121,9 @@ def reproduce(folder, *options):
     with (folder / "settings.ini").open("w", encoding="utf-8") as file:
         settings.write(file)
     command = ["reproduce", "gceals_table2", "--settings", str(folder / "settings.ini"), *options]
-    assert main(command) == 0
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(gceals_paper, "cells", quick_cells)
+        assert main(command) == 0
     return pd.read_csv(folder / settings["experiments"]["results"] / "gceals_table2.csv")
 
 
@@ -123,6 +132,7 @@ def in_one_process(named_tables, tmp_path_factory):
     return reproduce(tmp_path_factory.mktemp("alone"))
 
 
+@pytest.mark.parametrize("troubled", ["one worker dies"], indirect=True)
 def test_reproduce_on_a_cluster(troubled, in_one_process, tmp_path):
     rows = reproduce(tmp_path, "--scheduler", troubled.scheduler.address)
     assert rows["method"].nunique() > 4

@@ -29,9 +29,14 @@ VERSION_1 = Path(__file__).parent / "model_files_v1"
 EXPECTED = json.loads((VERSION_1 / "expected.json").read_bytes())
 
 
+@pytest.fixture(scope="module")
+def wkm():
+    return make("WKM", 3).fit(TABLE)
+
+
 @pytest.fixture
-def path(tmp_path):
-    return gceals.save(make("WKM", 3).fit(TABLE), tmp_path / "model.gceals")
+def path(wkm, tmp_path):
+    return gceals.save(wkm, tmp_path / "model.gceals")
 
 
 def outputs(model, table):
@@ -56,7 +61,7 @@ def test_every_estimator_is_identical_in_a_new_process(tmp_path):
     for name, model in models.items():
         loaded = gceals.load(gceals.save(model, tmp_path / f"{name}.gceals"))
         assert type(loaded) is type(model) and loaded.get_params() == model.get_params()
-        assert vars(loaded).keys() >= vars(model).keys()
+        assert vars(loaded).keys() == vars(model).keys()
         pd.testing.assert_frame_equal(loaded.history_, model.history_)
         np.testing.assert_array_equal(outputs(loaded, table), outputs(model, table))
     script = """if True:

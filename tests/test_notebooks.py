@@ -46,6 +46,11 @@ def test_inline_tests_pass_against_the_package(name, monkeypatch):
                 plt.close("all")
 
 
+def test_every_module_can_be_imported():
+    for module in MODULES.values():
+        assert importlib.import_module(module).__name__ == module
+
+
 def _modules_in(package):
     paths = (path for path in package.rglob("*.py") if path.stem not in ("__init__", "_modidx"))
     return {path.relative_to(package): path.read_text(encoding="utf-8") for path in paths}

@@ -128,7 +128,7 @@ def sound_page(tmp_path_factory):
 
 def test_the_raw_penguins(show):
     table = load_penguins_raw()
-    model = gceals.GCEALS(random_state=0).fit(table)
+    model = gceals.GCEALS(max_clusters=6, random_state=0).fit(table)
     figures = plt.get_fignums()
     page = show(model, table, source="penguins.csv", n_resamples=2)
     assert plt.get_fignums() == figures

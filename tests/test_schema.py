@@ -72,7 +72,7 @@ def assert_follows_schema(model):
 @pytest.mark.parametrize("name", NAMES)
 def test_every_fitted_attribute_has_a_line_and_its_type(name):
     table = pd.read_csv(MESSY / "table.csv", dtype=str, keep_default_na=False)
-    model = brief(name, "auto" if name in CHOOSE_K else 3).fit(table)
+    model = brief(name, (2, 3) if name in CHOOSE_K else 3).fit(table)
     assert_follows_schema(model)
     if name != "JournalGCEALS":  # it has no file of format 1
         assert_follows_schema(gceals.load(MESSY / f"{name}.gceals"))
