@@ -89,6 +89,7 @@ ON_COLAB = {
     "scikit-learn": "1.6.1",
     "scipy": "1.16.3",
     "seaborn": "0.13.2",
+    "sqlglot": "25.20.2",  # from pip-freeze.gpu.txt, at commit 4647a1d
     "threadpoolctl": "3.7.0",
     "torch": "2.11.0",
     "tqdm": "4.67.3",

@@ -104,7 +104,7 @@ def _parts(query: Query, text: Term, form: CellFormat) -> list[Term]:
         digits, rest = split_start(query, rest, DIGITS)
         numbers.append(_whole(query, digits))
     a, b, c = numbers
-    names = [query.sql("STR_POSITION(:x, :y) > 0", x=text, y=name) for name in _MONTHS]
+    names = [query.sql(":at > 0", at=query.position(text, name)) for name in _MONTHS]
     named = query.let(query.double(query.case(zip(names, range(1, 13), strict=True))))
 
     def when(condition: str) -> Term:
@@ -136,7 +136,7 @@ def date_value(query: Query, cell: Term, form: CellFormat) -> Term:
         "CASE WHEN :colon > 0 THEN RTRIM(SUBSTRING(:x, 1, :colon - 1), :digits) ELSE :x END",
         x=text,
         digits=DIGITS,
-        colon=query.sql("STR_POSITION(:x, ':')", x=text),
+        colon=query.position(text, ":"),
     )
     seconds, zone = _clock(query, query.let("SUBSTRING(:x, LENGTH(:y) + 1)", x=text, y=date))
     date = query.let(

@@ -27,29 +27,24 @@ class Engine:
     fence: str  # wraps a step that must not be merged with the next
     character: str  # the function that gives a code point's character
     greatest: str  # the function that gives its greatest argument
+    position: str  # the function that finds its second argument in its first
     is_number: str
     as_number: str  # of a cell that `is_number`
 
 
 DUCKDB = Engine(
-    *(
-        "duckdb",
-        "DuckDB",
-        10_000,
-        "({})",
-        "CHR",
-        "GREATEST",
-    ),  # it has no limit, but plans wide steps slowly
+    # It has no limit on columns, but plans wide steps slowly.
+    *("duckdb", "DuckDB", 10_000, "({})", "CHR", "GREATEST", "STRPOS"),
     is_number="REGEXP_MATCHES(TYPEOF({x}), '^(U?[A-Z]*INT|U?INTEGER|FLOAT|DOUBLE|DECIMAL.*)$')",
     as_number="NULLIF(TRY_CAST(CAST({x} AS TEXT) AS DOUBLE), CAST('NaN' AS DOUBLE))",
 )
 SQLITE = Engine(
-    *("sqlite", "SQLite", 2000, "({} LIMIT -1 OFFSET 0)", "CHAR", "MAX"),
+    *("sqlite", "SQLite", 2000, "({} LIMIT -1 OFFSET 0)", "CHAR", "MAX", "INSTR"),
     is_number="TYPEOF({x}) IN ('integer', 'real')",
     as_number="CAST({x} AS REAL)",
 )
 POSTGRES = Engine(
-    *("postgres", "PostgreSQL", 1600, "MATERIALIZED ({})", "CHR", "GREATEST"),
+    *("postgres", "PostgreSQL", 1600, "MATERIALIZED ({})", "CHR", "GREATEST", "STRPOS"),
     is_number="PG_TYPEOF({x}) IN ('int2', 'int4', 'int8', 'float4', 'float8', 'numeric')",
     as_number="NULLIF(CAST(CAST({x} AS TEXT) AS DOUBLE PRECISION), 'NaN')",
 )
@@ -147,6 +142,14 @@ class Formulas:
             groups = [terms[at : at + GROUP] for at in range(0, len(terms), GROUP)]
             return self.join(operator, [self.join(operator, group) for group in groups])
         return self.native("({x})", x=self._joined(f" {operator} ", terms))
+
+    def position(self, text: Term, part: str) -> Term:
+        """Return where `part` first stands in `text`, counting from 1, or else 0."""
+        return self.native(self.engine.position + "({x}, {y})", x=text, y=part)
+
+    def power(self, base: Term, exponent: float) -> Term:
+        """Write POWER as it is: SQLGlot 25 turns it into `^` and drops the base's brackets."""
+        return self.native("POWER({x}, {y})", x=base, y=exponent)
 
     def greatest(self, terms: Sequence[Any]) -> Term:
         """Return the greatest of one or more terms."""

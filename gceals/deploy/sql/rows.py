@@ -70,8 +70,10 @@ def _clipped(query: Query, x: Term, most: float) -> Term:
 
 def _bent(query: Query, z: Term, power: float) -> Term:
     def side(a: float) -> Term:
-        formula = "LN(1 + ABS(:z))" if abs(a) < NEARLY_ZERO else "(POWER(1 + ABS(:z), :a) - 1) / :a"
-        return query.sql(formula, z=z, a=a)
+        base = query.sql("1 + ABS(:z)", z=z)
+        if abs(a) < NEARLY_ZERO:
+            return query.sql("LN(:x)", x=base)
+        return query.sql("(:x - 1) / :a", x=query.power(base, a), a=a)
 
     return query.sql("CASE WHEN :z < 0 THEN -:a ELSE :b END", z=z, a=side(2 - power), b=side(power))
 

@@ -52,7 +52,7 @@ def _codes(query: Query, trained: Trained, inputs: list[Term]) -> list[Term]:
 def squared_length(query: Query, matrix: np.ndarray, x: Sequence[Term], centre: np.ndarray) -> Term:
     """Return the squared length of `matrix @ (x - centre)`."""
     sides = affine(query, matrix, x, -matrix @ centre)
-    return query.join("+", [query.double(0), *(query.sql("POWER(:x, 2)", x=x) for x in sides)])
+    return query.join("+", [query.double(0), *(query.power(x, 2) for x in sides)])
 
 
 def _cluster_scores(query: Query, trained: Trained, inputs: list[Term]) -> list[Term]:
@@ -102,7 +102,8 @@ def _compared(
     distances = []
     for own, mean in zip(weights, model.clusters_.means, strict=True):
         squares = [
-            query.sql("POWER(:x - :m, 2)", x=x, m=m) for x, m in zip(row.numeric, mean, strict=True)
+            query.power(query.sql(":x - :m", x=x, m=m), 2)
+            for x, m in zip(row.numeric, mean, strict=True)
         ]
         distances.append(query.let(affine(query, own[None, :p], squares)[0]))
     by_level = worth * np.repeat(weights[:, p:], row.n_levels, axis=1)
