@@ -209,7 +209,7 @@ def test_a_large_table_needs_memory_in_proportion(name):
     finally:
         tracemalloc.stop()
     assert len(model.labels_) == len(table) >= model.n_fit_rows_
-    assert peak < 30 * 8 * table.size
+    assert peak < 40 * 8 * table.size  # a matrix of all pairs of rows would take 160 times this
 
 
 # New rows

@@ -62,6 +62,8 @@ def _draw_cluster(ax: Axes, points: np.ndarray, cluster: int, colour: str, size:
 def plot_embedding(model: TableClusterer, table: Any, ax: Axes | None = None) -> Axes:
     """Draw up to 3,000 rows of `table` in two dimensions, coloured by `model`'s clusters."""
     require_fitted(model)
+    if hasattr(table, "to_pandas"):  # scikit-learn 1.6 cannot take rows of an Arrow table
+        table = table.to_pandas()
     part = _safe_indexing(table, sample_rows(len(table), MAX_POINTS))
     labels, embeds = model.predict(part), hasattr(model, "transform")
     points = _plane(np.asarray((model if embeds else model.encoder_).transform(part)))

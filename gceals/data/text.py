@@ -96,9 +96,9 @@ def plain_characters(texts: pd.Series) -> pd.Series:
     """Write digits, and the signs that go with them, as in ASCII."""
     if matches(texts, "[ -~]*").all() or not (odd := matches(texts, _NOT_PLAIN)).any():
         return texts
-    plain = texts.copy()
-    plain[odd] = [" ".join(text.translate(_PLAIN).split()) for text in texts[odd].tolist()]
-    return plain
+    plain = texts.to_numpy(object, copy=True)  # pandas 2.2 cannot set all of an Arrow column
+    plain[odd] = [" ".join(text.translate(_PLAIN).split()) for text in plain[odd]]
+    return pd.Series(plain, texts.index, texts.dtype)
 
 # %% ../../nbs/data/text.ipynb #7de3ede4
 MISSING = (
