@@ -67,3 +67,9 @@ def test_a_settings_file_with_one_seed_and_no_grid_of_epochs_still_works():
         del old[name]
     listed = gceals_paper.cells(replace(settings, sections={"gceals": old}))
     assert {cell.key["seed"] for cell in listed if "method" in cell.key} == {4}
+
+
+def test_no_cell_of_table_5_is_cut_short():
+    section, rows = load_settings()["gceals"], read_results("gceals_table5")
+    assert set(rows["n_gammas"]) == {len(section.numbers("gammas"))}
+    assert set(rows["max_epochs"]) == {section.integer("epochs")}

@@ -142,12 +142,6 @@ def provenance(table: str, rerun: str | None = None) -> str:
         f"on {'; '.join(machines)}."
     )
 
-# %% ../../nbs/experiments/reproduce.ipynb #9d8d024c
-def cells_without(setting: str, table: str, rerun: str | None = None) -> list[dict[str, Any]]:
-    """Return the keys of a table's cells whose recorded arguments lack `setting`."""
-    cells = read_record(table, rerun)["cells"]
-    return [cell["key"] for cell in cells if f'"{setting}"' not in json.dumps(cell["call"])]
-
 # %% ../../nbs/experiments/reproduce.ipynb #4c9f15ad
 def check_cell(cell: Cell, columns: Sequence[str], tolerance: float) -> None:
     """Recompute a cell; raise AssertionError if `columns` stray from the book's by `tolerance`."""
