@@ -190,5 +190,6 @@ class Candidates:
             }
         for name, tree in self.trees.items():
             if name not in skip:
-                found[name] = fcluster(tree, n_clusters, "maxclust") - 1
+                # Older SciPy can return one cluster too many from a tree of very few rows.
+                found[name] = np.minimum(fcluster(tree, n_clusters, "maxclust"), n_clusters) - 1
         return found
