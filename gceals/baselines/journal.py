@@ -20,7 +20,7 @@ from gceals.models.deep.networks import DenseAutoencoder, Rows, State, affine
 from gceals.models.deep.trainer import Check, LabelsSettle, Objective, Phase
 
 # %% ../../nbs/baselines/journal.ipynb #f98d0258
-_UNIT_SPREAD = float(np.log(np.e - 1))  # its softplus is 1
+_UNIT_SPREAD = float(np.log(np.expm1(1)))  # its softplus is 1
 _ROOT_FLOOR = 1e-12  # under the square root, whose slope at a centre is otherwise infinite
 
 
