@@ -222,7 +222,7 @@ def _dkm(folds: Folds, seed: int, sweep: Sweep) -> pd.DataFrame:
 # %% ../../../nbs/experiments/papers/gceals_paper.ipynb #8a85a126
 def _completed(section: Section) -> Section:
     seeds = section.values.get("seeds", section.values.get("seed", "0"))
-    defaults = {"choose_every": "1", "compiled": "no", "seeds": seeds, "dkm_seeds": seeds}
+    defaults = {"choose_every": "1", "compiled": "no", "seeds": seeds}
     return Section(section.name, defaults | dict(section.values))
 
 
@@ -337,13 +337,11 @@ def _targets(dataset: str, n_folds: int, seed: int) -> pd.DataFrame:
     return pd.DataFrame(scores)
 
 # %% ../../../nbs/experiments/papers/gceals_paper.ipynb #3123ff26
-def _tables_with(seed: int, method: str, tables: str, section: Section) -> tuple[str, ...]:
+def _tables_with(seed: int, tables: str, section: Section) -> tuple[str, ...]:
     """Return the result tables that a method feeds with this seed. There may be none."""
     names = tuple(f"gceals_{name}" for name in tables.split())
     if seed == paper_seeds(section)[0]:
         return names
-    if method == "DKM" and seed not in _completed(section).integers("dkm_seeds"):
-        return ()
     return tuple(name for name in names if name == "gceals_table2")
 
 
@@ -362,7 +360,7 @@ def cells(settings: Settings) -> list[Cell]:
         for (method, (tables, function)), seed in product(
             _methods(section, dataset).items(), seeds
         ):
-            if names := _tables_with(seed, method, tables, section):
+            if names := _tables_with(seed, tables, section):
                 key = {"dataset": dataset, "method": method, "seed": seed}
                 run = partial(_run, function, dataset, n_folds, seed)
                 listed.append(Cell(names, key, run))
