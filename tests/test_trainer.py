@@ -284,3 +284,13 @@ def test_a_diverging_fit_names_the_remedy():
 def test_annealed_dkm_runs_every_stage_without_pretraining():
     model = DKM(3, pretrain_epochs=0, max_epochs=80, learning_rate=0.01, random_state=0).fit(X)
     assert model.n_iter_ == 80 and model.history_["kmeans"].notna().all()
+
+
+@pytest.mark.parametrize("kind", [DenseAutoencoder, ConvAutoencoder])
+@pytest.mark.parametrize("slope", [-2.0, -0.5, 0.0, 0.1, 1.0, 2.5])
+def test_a_network_of_any_slope_predicts_the_codes_that_it_trained(kind, slope):
+    network, rows = kind(13, 3, (4, 6), negative_slope=slope), Rows.stack([X])
+    state = run(Objective(), rows, network).last
+    arrays = {name: value[0, 0].detach().numpy() for name, value in state.items()}
+    trained = network.encode_all(state, rows.table)[0, 0].T
+    np.testing.assert_allclose(network.codes(arrays, X), trained, atol=1e-5)

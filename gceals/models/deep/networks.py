@@ -93,6 +93,13 @@ def affine(weight: Tensor, bias: Tensor, inputs: Tensor) -> Tensor:
     return product.view(*weight.shape[:3], inputs.shape[-1])
 
 # %% ../../../nbs/models/deep/networks.ipynb #178a4f4e
+def _leaky_relu(H: np.ndarray, slope: float) -> np.ndarray:
+    """Multiply the negative entries of `H` by `slope`, in place."""
+    if slope > 1:
+        return np.minimum(H, slope * H, out=H)
+    return np.maximum(H, slope * H if slope else 0, out=H)
+
+
 def plain_layers(
     arrays: Mapping[str, np.ndarray], stack: str, depth: int, H: np.ndarray, slope: float = 0.0
 ) -> np.ndarray:
@@ -100,7 +107,7 @@ def plain_layers(
     n_rows = H.shape[1]
     for layer in range(depth):
         if layer:
-            H = np.maximum(H, slope * H if slope else 0, out=H)
+            H = _leaky_relu(H, slope)
         weight, bias = arrays[f"{stack}.{layer}.weight"], arrays[f"{stack}.{layer}.bias"]
         H = weight @ H.reshape(weight.shape[1], -1)
         H += bias
@@ -122,7 +129,7 @@ class DenseAutoencoder:
     hidden : tuple of int
         The widths of the layers between the two. With none, the network is linear.
     negative_slope : float
-        The slope of the activation below zero: 0 for a ReLU, up to 1 for a leaky one.
+        The slope of the activation below zero: 0 for a ReLU, any other number for a leaky one.
     """
 
     n_features: int
@@ -138,12 +145,17 @@ class DenseAutoencoder:
         """Put the columns of (F, 1, d, n) in the order in which the first layer reads them."""
         return X
 
+    def _activate(self, H: Tensor) -> Tensor:
+        if self.negative_slope == 0:
+            return H.relu_()
+        keeps_signs = self.negative_slope > 0  # only then can the gradient do without the input
+        return torch.nn.functional.leaky_relu(H, self.negative_slope, inplace=keeps_signs)
+
     def _apply(self, state: State, half: str, H: Tensor) -> Tensor:
         n_rows = H.shape[-1]
         for layer in range(len(self.hidden) + 1):
             if layer:
-                slope = self.negative_slope
-                H = torch.nn.functional.leaky_relu_(H, slope) if slope else H.relu_()
+                H = self._activate(H)
             weight, bias = state[f"{half}.{layer}.weight"], state[f"{half}.{layer}.bias"]
             H = affine(weight, bias, H.reshape(*H.shape[:2], weight.shape[-1], -1))
         return H.view(*H.shape[:2], -1, n_rows)
