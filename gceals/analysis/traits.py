@@ -71,21 +71,13 @@ class Contrast(NamedTuple):
     high: float = np.nan
 
 
-def _quartiles(ordered: np.ndarray, weights: np.ndarray, masks: np.ndarray) -> np.ndarray:
-    """Return the quartiles, (K, 3), of the sorted values that each of K masks marks."""
+def _quartiles(ordered: np.ndarray, weights: np.ndarray) -> list[float]:
+    """Return the quartiles of sorted values."""
     if weights.min() < weights.max():
-        return np.array([_weighted_quartiles(ordered[rows], weights[rows]) for rows in masks])
-    # As np.quantile, which is slow to call for every cluster of every column.
-    counts, joined = masks.sum(axis=1, keepdims=True), ordered[np.flatnonzero(masks) % len(ordered)]
-    starts, places = counts.cumsum()[:, None] - counts, (counts - 1) * QUARTERS
-    below, above = (joined[starts + whole(places).astype(int)] for whole in (np.floor, np.ceil))
-    return below + (above - below) * (places % 1)
-
-
-def _weighted_quartiles(values: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    if weights.min() == weights.max():
-        return np.quantile(values, QUARTERS)
-    return np.quantile(values, QUARTERS, weights=weights, method="inverted_cdf")
+        return np.quantile(ordered, QUARTERS, weights=weights, method="inverted_cdf").tolist()
+    # As np.quantile, whose overhead on 2,000 columns would add a twentieth to the whole command.
+    places = np.arange(len(ordered))
+    return np.interp(QUARTERS * places[-1], places, ordered).tolist()
 
 
 def _sides(labels: np.ndarray) -> tuple[list[int], np.ndarray]:
@@ -113,11 +105,12 @@ def _number_contrasts(
     ranks = ranks_of(ordered, weights)
     centrality = ranks_of(-abs(ranks - 0.5).round(DIGITS), weights)
     shifts, middles = (effect(each, inside, weights).tolist() for each in (ranks, centrality))
-    own, rest = (_quartiles(ordered, weights, rows).tolist() for rows in (inside, ~inside))
     sizes = np.transpose([effective_size(weights * rows) for rows in (inside, ~inside)]).tolist()
     found = []
-    for k, (low, median, high) in enumerate(own):
-        trait, other = _kind(shifts[k], middles[k]), rest[k][1]
+    for k, rows in enumerate(inside):
+        low, median, high = _quartiles(ordered[rows], weights[rows])
+        _, other, _ = _quartiles(ordered[~rows], weights[~rows])
+        trait = _kind(shifts[k], middles[k])
         figures = (shifts[k], median, other, *sizes[k], low, high)
         found.append(Contrast(clusters[k], np.nan, *trait, *figures))
     return found

@@ -97,12 +97,11 @@ MAX_TIMED_DAYS = 30  # dates that spread over more days are shown without the ti
 
 
 def _decimals(values: np.ndarray, is_date: bool) -> int:
-    known = np.sort(values[np.isfinite(values)])
+    known = values[np.isfinite(values)]
     if not len(known):
         return 0
-    places = np.arange(len(known))  # np.quantile is slow to call for every column
-    low, high = np.interp([0.1 * places[-1], 0.9 * places[-1]], places, known)
-    spread = high - low or known[-1] - known[0] or abs(known[0]) or 1
+    low, high = np.quantile(known, [0.1, 0.9])
+    spread = high - low or np.ptp(known) or abs(known[0]) or 1
     if (known == np.floor(known)).all() or (is_date and spread > MAX_TIMED_DAYS):
         return 0
     return max(0, SPREAD_DIGITS - int(np.floor(np.log10(spread))))

@@ -20,8 +20,7 @@ TINY = 1e-12  # stands in for an exponent of 0
 
 def _bend(z: np.ndarray, logs: np.ndarray, power: np.ndarray) -> np.ndarray:
     right, left = (np.where(np.abs(a) < TINY, TINY, a) for a in (power, 2 - power))
-    is_left = z < 0
-    a = left * is_left + right * ~is_left  # faster than np.where, whose branch is a coin toss
+    a = np.where(z < 0, left, right)
     return np.copysign(np.expm1(a * logs) / a, z)
 
 

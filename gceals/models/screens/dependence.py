@@ -24,10 +24,6 @@ def contrasts(column: np.ndarray, is_number: bool, degree: int = 2) -> np.ndarra
         return np.zeros((len(column), 1), np.float32)
     if is_number:
         ranks = (counts.cumsum() - counts / 2) / len(codes)
-        if degree == 1:  # ranks have a mean of a half, so no QR is needed
-            found = np.zeros((len(column), 1), np.float32)
-            found[known, 0] = (ranks[codes] - 0.5) / np.sqrt(counts @ (ranks - 0.5) ** 2)
-            return found
         basis = np.vander(ranks[codes], min(degree + 1, len(counts)), True)
     else:
         by_size = np.minimum(np.argsort(np.argsort(-counts, kind="stable")), MOST_LEVELS - 1)
