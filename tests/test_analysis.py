@@ -7,6 +7,7 @@ import matplotlib as mpl
 import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pytest
 from estimators import NAMES, brief, make, planted
 from hypothesis import given, settings
@@ -417,6 +418,13 @@ def test_the_drawn_terms_add_up_to_the_loss(name):
     curves = plots.weighted_terms(brief(name, 3, epochs=10).fit(TABLE).history_).dropna()
     assert len(curves) and curves.shape[1] > 2
     np.testing.assert_allclose(curves.drop(columns="loss").sum(axis=1), curves["loss"], rtol=1e-3)
+
+
+@pytest.mark.parametrize("convert", [pa.table, np.asarray, lambda table: table.to_numpy().tolist()])
+def test_any_kind_of_table_has_the_same_map(model, convert):
+    maps = [plots.plot_embedding(model, table) for table in (TABLE, convert(TABLE))]
+    points = [np.vstack([dots.get_offsets() for dots in ax.collections]) for ax in maps]
+    np.testing.assert_allclose(*points)
 
 
 def test_one_column_still_has_a_map():

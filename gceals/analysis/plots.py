@@ -17,11 +17,11 @@ import seaborn as sns
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 from scipy.optimize import nnls
-from sklearn.utils import _safe_indexing
 from sklearn.utils.extmath import randomized_svd
 
 from .profiles import describe, require_fitted, sample_rows
 from .wording import shorten
+from ..data.columns import as_frame
 from ..models.base import TableClusterer
 from ..style import MARKERS, PALETTE, palette, styled
 
@@ -62,9 +62,9 @@ def _draw_cluster(ax: Axes, points: np.ndarray, cluster: int, colour: str, size:
 def plot_embedding(model: TableClusterer, table: Any, ax: Axes | None = None) -> Axes:
     """Draw up to 3,000 rows of `table` in two dimensions, coloured by `model`'s clusters."""
     require_fitted(model)
-    if hasattr(table, "to_pandas"):  # scikit-learn 1.6 cannot take rows of an Arrow table
-        table = table.to_pandas()
-    part = _safe_indexing(table, sample_rows(len(table), MAX_POINTS))
+    frame = as_frame(table)
+    rows = frame.iloc[sample_rows(len(frame), MAX_POINTS)]
+    part = rows if hasattr(table, "columns") else rows.to_numpy()  # matched by position
     labels, embeds = model.predict(part), hasattr(model, "transform")
     points = _plane(np.asarray((model if embeds else model.encoder_).transform(part)))
     colours, present = palette(model.n_clusters_), np.unique(labels)
