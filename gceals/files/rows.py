@@ -19,7 +19,7 @@ from ..data.doubts import quoted
 from .headers import HeaderRow, Profile, find_header, has_value, is_figure
 from .notes import Notes, Row, trimmed
 from .text import Block
-from .totals import TOTAL
+from .totals import MEAN, TOTAL
 
 # %% ../../nbs/files/rows.ipynb #2d13d4e4
 _FOOT_ROWS = 40
@@ -28,7 +28,7 @@ _NEARLY_EMPTY = 0.25  # of the cells that the fullest row has
 
 
 _STATISTIC = re.compile(
-    r"(?:mean|average|avg|median|mode|min(?:imum)?|max(?:imum)?|n|count|sd|se|sem"
+    rf"(?:{MEAN}|median|mode|min(?:imum)?|max(?:imum)?|n|count|sd|se|sem"
     r"|%? ?(?:cv|rsd) ?%?|var(?:iance)?|std"
     r"|st(?:d|andard)?\.? ?(?:dev(?:iation)?|err(?:or)?))[.:]?",
     re.IGNORECASE,

@@ -19,12 +19,12 @@ import pyarrow.compute as pc
 from .notes import Notes
 
 # %% ../../nbs/files/totals.ipynb #a4eed27c
+MEAN = "average|mean|avg"
 TOTAL = (
     r"(?:(?:grand |sub[- ]?|sous-)?totals?|totale|totaal|sum|suma|(?:zwischen)?summe|gesamt"
-    r"|(?:gesamt)?ergebnis|average|mean|avg|итого?|[合小総]計)(?: ?\(.*\))?:?"
+    rf"|(?:gesamt)?ergebnis|{MEAN}|итого?|[合小総]計)(?: ?\(.*\))?:?"
 )
 _LABEL = rf"^\s*(?:{TOTAL}|\*+)(?:\s.*)?$|\s(?:{TOTAL}|count)\s*$"
-_MEAN = re.compile("average|mean|avg")
 _LABEL_COLUMNS = 4
 _RARE = 0.2  # of the rows; a commoner label is a level like any other
 
@@ -50,7 +50,7 @@ def _column_labels(texts: pa.Array, distinct: pa.Array, is_key: bool) -> dict[in
         group = text.rpartition(" ")[0]
         names_group = is_single and at > 0 and group != "" and group == cells[at - 1]
         is_rare = "average" not in text and counts[text] < _RARE * len(cells)
-        if is_single or is_rare or not _MEAN.search(text):
+        if is_single or is_rare or not re.search(MEAN, text):
             found[at] = _Label(text, names_group, is_key)
     return found
 
@@ -118,7 +118,7 @@ def _confirms(label: _Label, row: np.ndarray, run: np.ndarray) -> bool:
     near = _agree(row, sums, _NEAR)
     if near.sum() == n_filled or (near & (counts > 1)).sum() >= _AGREEING * n_filled:
         return True
-    if _MEAN.search(label.text):
+    if re.search(MEAN, label.text):
         near = _agree(row, sums / np.maximum(counts, 1), _NEAR) & (counts > 1)
         return label.names_group or bool(2 * near.sum() > n_filled)
     return label.names_group
