@@ -163,6 +163,38 @@ def test_an_unread_measurement_is_named(cells):
     assert role(encoder) != "numeric" and "'x'" in said[0] and "--numeric" in said[0]
 
 
+def stamps(form, zone="America/New_York"):
+    return pd.date_range("2024-01-13 09:30", periods=N, freq="173h", tz=zone).strftime(form)
+
+
+@pytest.mark.parametrize(
+    "cells",
+    [
+        stamps("%Y-%m-%d %H:%M:%S %Z"),
+        stamps("%m/%d/%Y %I:%M %p %Z"),
+        stamps("%b %d, %Y %I:%M %p (%Z)"),
+        stamps("%d.%m.%Y %H:%M %Z", "Europe/Berlin"),
+        stamps("%Y-%m-%d %H:%M %Z", "Europe/London"),  # GMT is read, and BST is not
+        stamps("%Y-%m-%d %H:%M:%S.000 America/New_York"),
+    ],
+    ids=lambda cells: cells[-1],
+)
+def test_a_named_time_zone_is_given_as_the_cause(cells):
+    encoder, _, (said,) = fit(cells)
+    assert role(encoder) != "date" and "'x' was not read as dates" in said and "time zone" in said
+
+
+@pytest.mark.parametrize("ending", ["", " UTC", " -05:00", "%z"])
+def test_the_remedies_for_a_named_time_zone_work(ending):
+    encoder, _, said = fit(stamps(f"%Y-%m-%d %H:%M{ending}"))
+    assert role(encoder) == "date" and not said
+
+
+@pytest.mark.parametrize("form", ["Call me on %Y-%m-%d %H:%M %Z", "%Y-%m-%d %H:%M left"])
+def test_other_text_with_a_time_is_not_blamed_on_a_zone(form):
+    assert not fit(stamps(form))[2]
+
+
 @pytest.mark.parametrize(
     "cells",
     [

@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 
 from .formats import CellFormat
-from .text import matches
+from .text import matches, parts_of
 
 # %% ../../nbs/data/dates.ipynb #332af42b
 _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
@@ -37,6 +37,16 @@ def _completed(texts: pd.Series) -> pd.Series:
     """Give a spreadsheet's `Jan-24` a day, and its `5-Jan` a year."""
     texts = texts.str.replace(f"^({_MONTH_AND_YEAR})$", r"1-\1", regex=True)
     return texts.str.replace(f"^({DAY_AND_MONTH})$", rf"\1-{LEAP_YEAR}", regex=True)
+
+# %% ../../nbs/data/dates.ipynb #69e07649
+_ZONE_NAME = "[A-Z]{2,5}|[A-Z][a-z]+/[A-Za-z_/]+"  # EST, or America/New_York
+
+
+def with_named_zones(spelt: pd.Series) -> pd.Series:
+    """Return the texts, in their own capitals, that would be dates but for the name of a zone."""
+    unread = spelt[~matches(spelt.str.lower(), DATE)]
+    dates = parts_of(unread, rf"(?P<date>.*[0-9]:[0-9].*) \(?(?:{_ZONE_NAME})\)?")["date"]
+    return spelt.loc[dates.index[matches(dates.str.lower(), DATE)]]
 
 # %% ../../nbs/data/dates.ipynb #3fdad129
 _USUAL_START = CellFormat.first_year

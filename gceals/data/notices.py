@@ -12,13 +12,21 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from .dates import DAY_AND_MONTH, LEAP_YEAR
+from .dates import DATE, DAY_AND_MONTH, LEAP_YEAR, with_named_zones
 from .doubts import Doubt
 from .durations import short_clocks
 from .formats import CLOCK, CellFormat
 from .marks import CURRENCY, LEDGER_INITIALS, UNITS, Marks, conversion, factor
 from .numbers import are_codes, read_numbers, split_numbers
-from .text import distinct_cells, filled_cells, matches, parts_of, plain_characters
+from gceals.data.text import (
+    distinct_cells,
+    filled_cells,
+    matches,
+    parts_of,
+    plain_characters,
+    sample_cells,
+    with_values,
+)
 
 # %% ../../nbs/data/notices.ipynb #d763be4f
 _SAME_CURRENCY = {"usd": "$", "us$": "$", "eur": "€", "gbp": "£", "jpy": "¥", "円": "¥", "inr": "₹"}
@@ -114,6 +122,19 @@ def choice_doubts(column: pd.Series, form: CellFormat) -> list[Doubt]:
         for cause, words in choices.items()
     ]
 
+# %% ../../nbs/data/notices.ipynb #bd18c6d4
+def _zone_doubts(column: pd.Series) -> list[Doubt]:
+    """Return a doubt, if only the names of time zones keep a column from being dates."""
+    spelt, _ = with_values(*sample_cells(column))
+    zoned = with_named_zones(spelt)
+    if zoned.empty or len(zoned) + matches(spelt.str.lower(), DATE).sum() <= len(spelt) / 2:
+        return []
+    message = (
+        f"Column {column.name!r} was not read as dates, because cells such as {zoned.iloc[0]!r} "
+        "end in the name of a time zone. Remove the name, or write an offset such as -05:00."
+    )
+    return [Doubt("zone", column.name, message)]
+
 # %% ../../nbs/data/notices.ipynb #b08fc510
 _FIGURE = r"[0-9]+(?:(?:,[0-9]{3})*(?:\.[0-9]+)?|(?:\.[0-9]{3})*(?:,[0-9]+)?)"
 _WITH_A_MARK = r"[0-9]+(?:(?:,[0-9]{3})*\.[0-9]+|(?:\.[0-9]{3})*,[0-9]+|(?:,[0-9]{3})+)"
@@ -151,10 +172,12 @@ def _stand_out(texts: pd.Series, counts: np.ndarray, figures: np.ndarray) -> boo
 
 
 def unread_doubts(column: pd.Series) -> list[Doubt]:
-    """Return a doubt, if a column that was read as text has many figures of many values."""
+    """Return a doubt, if a column that was read as text looks like timestamps or measurements."""
     texts, counts = filled_cells(column)
     if matches(texts, ".*[0-9].*").sum() < LEAST_DECIMALS:  # far quicker than the full pattern
         return []
+    if matches(texts, ".*[0-9]:[0-9].*").any() and (doubts := _zone_doubts(column)):
+        return doubts
     figures = matches(texts, _MEASUREMENT)
     if len(texts) > MOST_BANDS:
         figures |= matches(texts, _RANGE)
