@@ -5,6 +5,7 @@ import datetime
 import gzip
 import io
 import os
+import re
 import stat
 import warnings
 import zipfile
@@ -181,13 +182,56 @@ SPEND = [str(7 * n + 3) for n in range(60)]
         (column_of([*SPEND, *["pending", "<100"] * 10]), "'pending' in row 62"),
         (
             workbook(("s", [["a", "b"], [1, "=A2"], [5, "=A3"]])),
-            "'b' is empty. If it holds formulas",
+            "Column B has formulas that were saved without their values, such as B2",
         ),
     ],
     ids=["unlabelled total", "subtotal", "currencies", "many stand-ins", "formulas"],
 )
 def test_doubtful_cells_are_reported(text, words):
     assert words in read(text)[1]
+
+
+def test_a_few_formulas_without_values_are_named_once():
+    lines = [["a", "b", "c"], [1, 2, 3], [4, "=A3", 6], [7, "=A4", "=A4"], [2, 9, 5]]
+    table, said = read(workbook(("s", lines)))
+    assert table["b"].isna().tolist() == [False, True, True, False]
+    assert said.count("formulas") == 1 and "such as B3" in said and "Likewise in 'C'" in said
+
+
+def with_cell(xml):
+    """Return a workbook whose cell B3 is `xml`, in which the prefix `x:` may be used."""
+    plain = zipfile.ZipFile(io.BytesIO(workbook(("s", [["a", "b"], [1, 2], [4, 5], [7, 3]]))))
+    start = f'<worksheet xmlns:x="{openpyxl.xml.constants.SHEET_MAIN_NS}"'.encode()
+    with zipfile.ZipFile(file := io.BytesIO(), "w") as changed:
+        for name in plain.namelist():
+            part = re.sub(rb'<c r="B3".*?</c>', xml.encode(), plain.read(name))
+            changed.writestr(name, part.replace(b"<worksheet", start))
+    return file.getvalue()
+
+
+@pytest.mark.parametrize(
+    ("xml", "lacks_value"),
+    [
+        ('<c r="B3"><f>A3</f></c>', True),
+        ('<c r="B3" t="str"><f>A3</f></c>', True),
+        ('<c t="n" r="B3">\n <f t="shared" si="0"/>\n <v></v>\n</c>', True),
+        ('<x:c r="B3"><x:f>A3</x:f></x:c>', True),
+        ('<c r="B3"><f>A3</f><v>4</v></c>', False),
+        ('<c r="B3"><f t="shared" si="0"/><v>4</v></c>', False),
+        ('<c r="B3" t="str"><f>IF(A3&gt;5,A3,"")</f><v></v></c>', False),
+        ('<c r="B3" t="str"><f>""</f><v/></c>', False),
+        ('<c r="B3"/>', False),
+    ],
+)
+def test_a_formula_is_reported_only_if_it_lacks_a_value(xml, lacks_value):
+    assert ("such as B3" in read(with_cell(xml))[1]) == lacks_value
+
+
+def test_a_formula_is_found_wherever_a_piece_of_the_sheet_ends(monkeypatch):
+    data = with_cell('<c r="B3"><f>A3</f></c>')
+    for size in range(300, 700, 13):
+        monkeypatch.setattr(workbooks, "_PIECE", size)
+        assert "such as B3" in read(data)[1]
 
 
 def test_one_leading_zero_is_a_slip_unless_the_column_has_one_width():

@@ -214,11 +214,6 @@ class Layout:
             self.columns = sorted(used)
         self.end = self.columns[-1] + 1
         self.header = [names[j] if j < len(names) else "" for j in self.columns]
-        if not is_text and data and used != filled:
-            notes.say(
-                f"The column {names[min(used - filled)]!r} is empty. If it holds formulas, open "
-                "and save the workbook in a spreadsheet first, so that it has their values."
-            )
 
     def shaped(self, row: Row) -> Row:
         """Return a row with one cell for each column."""

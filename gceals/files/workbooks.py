@@ -136,6 +136,7 @@ def _choose_sheet(sheets: list[Any], wanted: str | int | None, notes: Notes) -> 
 MAX_EXPANDED, MAX_SHEET_CELLS = 2**30, 50_000_000
 _MERGED = re.compile(rb"""mergeCell\s+ref=["']([A-Z]+[0-9]+:[A-Z]+[0-9]+)["']""")
 _LONGEST_TAG = 64
+_PIECE = 2**22  # bytes of XML read at once
 
 
 def _check_cells(n_cells: int) -> None:
@@ -150,7 +151,7 @@ def _merged_ranges(archive: zipfile.ZipFile, part: str) -> list[Any]:
     ranges: dict[bytes, None] = {}
     n_cells, carried = 0, b""
     with archive.open(part) as xml:
-        while piece := xml.read(2**22):
+        while piece := xml.read(_PIECE):
             n_cells += piece.count(b"<c ") + piece.count(b"<c>")
             _check_cells(n_cells)
             ranges |= dict.fromkeys(_MERGED.findall(carried + piece))
@@ -172,6 +173,38 @@ def _fill_merged(rows: list[list[Any]], ranges: list[Any]) -> None:
             _check_cells(n_cells)
             row.extend([None] * (right - len(row)))
             row[left - 1 : right] = [value] * (right - left + 1)
+
+# %% ../../nbs/files/workbooks.ipynb #61dad8e8
+_BARE_FORMULA = re.compile(
+    rb"<(?:x:)?c (?P<attributes>[^<>]*)>\s*<(?:x:)?f\b[^<>]*>(?:[^<]*</(?:x:)?f>)?\s*"
+    rb"(?P<empty_value><(?:x:)?v\s*(?:/>|></(?:x:)?v>)\s*)?</(?:x:)?c>"
+)
+_ADDRESS, _IS_TEXT = re.compile(rb"\br=.([A-Z]+)([0-9]+)"), re.compile(rb"\bt=.str")
+_LONGEST_CELL = 2**16  # bytes; a formula has at most 8,192 characters
+
+
+def _unsaved_formulas(archive: zipfile.ZipFile, part: str) -> dict[str, int]:
+    """Return each column's first row that has a formula and no value."""
+    rows: dict[str, int] = {}
+    carried = b""
+    with archive.open(part) as xml:
+        while piece := xml.read(_PIECE):
+            for attributes, empty_value in _BARE_FORMULA.findall(carried + piece):
+                is_empty_text = empty_value and _IS_TEXT.search(attributes)
+                if not is_empty_text and (address := _ADDRESS.search(attributes)):
+                    rows.setdefault(address[1].decode(), int(address[2]))
+            carried = piece[-_LONGEST_CELL:]
+    return rows
+
+
+def _note_unsaved_formulas(archive: zipfile.ZipFile, part: str, notes: Notes) -> None:
+    for letter, row in _unsaved_formulas(archive, part).items():
+        message = (
+            f"Column {letter} has formulas that were saved without their values, such as "
+            f"{letter}{row}, and they are read as empty. Open and save the workbook in a "
+            "spreadsheet first."
+        )
+        notes.doubt(Doubt("formulas", letter, message))
 
 # %% ../../nbs/files/workbooks.ipynb #a03c55e0
 _ROW_COST = 10  # an empty row takes the memory of about this many cells
@@ -197,6 +230,7 @@ def sheet_rows(file: Any, wanted: str | int | None, notes: Notes) -> list[Row]:
             n_cells += max(len(cells), _ROW_COST)
             _check_cells(n_cells)
             rows.append([_value(cell) for cell in cells])
+    _note_unsaved_formulas(archive, sheet._worksheet_path, notes)
     _note_shown_texts(rows, notes)
     _fill_merged(rows, merged)
     return list(enumerate(rows, 1))
