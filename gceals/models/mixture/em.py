@@ -168,6 +168,24 @@ def _hidden_scatter(
     cross = variances @ precisions * floor
     return variances + echoes - cross - cross.mT
 
+# %% ../../../nbs/models/mixture/em.ipynb #b5d20f61
+LEAST_EXCESS = 1e-6  # keeps Eq. 6 finite
+
+
+def fewest_lent(p: int) -> int:
+    return p + 2
+
+
+def rows_to_lend(scatter: np.ndarray, mass: np.ndarray, floor: np.ndarray) -> float:
+    """Return Eq. 6, from each cluster's scatter and number of rows."""
+    pooled = scatter.sum(axis=0) / mass.sum()
+    W = np.linalg.inv(np.linalg.cholesky(pooled + np.diag(floor)))
+    differences, H = W @ (scatter / mass[:, None, None] - pooled) @ W.T, W @ pooled @ W.T
+    seen = mass @ (differences**2).sum(axis=(1, 2))
+    chance = (len(mass) - 1) * (np.trace(H) ** 2 + (H**2).sum())
+    lent = mass.mean() * chance / max(seen - chance, LEAST_EXCESS)
+    return float(max(lent, fewest_lent(len(floor))))
+
 # %% ../../../nbs/models/mixture/em.ipynb #53492051
 def maximise(
     data: Blocks,
@@ -176,13 +194,19 @@ def maximise(
     sizes: np.ndarray,
     last: Expectation | None = None,
     ratings: np.ndarray | None = None,
+    lent: float | None = None,
 ) -> Components:
-    """Take an M step. `r` is multiplied by the row weights, and came from the E step `last`."""
+    """Take an M step. `r` is multiplied by the row weights, and came from the E step `last`.
+
+    `lent` fixes the number of rows that Eq. 6 would choose.
+    """
     mass = r.sum(axis=0) + EMPTY
     means, scatter = _moments(data, r, last)
     if last is not None and data.missing.any():
         scatter += _hidden_scatter(data, r, last.model, floor)
-    pooled, lent = scatter.sum(axis=0) / mass.sum(), data.x.shape[1] + 2
+    pooled = scatter.sum(axis=0) / mass.sum()
+    if lent is None:
+        lent = rows_to_lend(scatter, mass, floor)
     covariances = (scatter + lent * pooled) / (mass + lent)[:, None, None]
     if ratings is not None:
         covariances = np.where(ratings | ratings[:, None], np.diag(pooled.diagonal()), covariances)
@@ -232,7 +256,7 @@ def posterior(scores: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 
 class EM:
-    """EM on one table. Without `exact`, scattered gaps keep their imputed values: it is faster."""
+    """EM on one table. Without `exact`, it takes the quick runs that a contest compares."""
 
     def __init__(
         self, layout: Layout, data: Encoded, exact: bool = True, freedom: float | None = None
@@ -240,12 +264,13 @@ class EM:
         blocks = layout.apply(data)
         self.data = blocks if exact else replace(blocks, missing=common_gaps(blocks.missing))
         self.layout, self.sizes, self.freedom = layout, layout.sizes(data), freedom
+        self.lent = None if exact else fewest_lent(len(layout.floor))
         self.weights = np.ones(len(data)) if data.weights is None else data.weights
 
     def step(self, r: np.ndarray, last: Expectation | None = None) -> Expectation:
         """Take an M step from the responsibilities `r`, and then an E step."""
-        mass = r * self.weights[:, None]
-        model = maximise(self.data, mass, self.layout.floor, self.sizes, last, self.layout.ratings)
+        mass, layout = r * self.weights[:, None], self.layout
+        model = maximise(self.data, mass, layout.floor, self.sizes, last, layout.ratings, self.lent)
         return expect(replace(model, freedom=self.freedom), self.data)
 
     def run(
