@@ -13,8 +13,9 @@ from gceals import MixedMixture
 from gceals.data.encoding import TableEncoder
 from gceals.models.mixture import candidates
 from gceals.models.mixture.columns import Blocks, fit_layout
-from gceals.models.mixture.em import EM, Components, expect
-from gceals.models.mixture.search import neighbour_agreement
+from gceals.models.mixture.em import EM, Components, expect, rows_to_lend
+from gceals.models.mixture.patterns import row_patterns
+from gceals.models.mixture.search import Problem, neighbour_agreement
 
 quick = settings(max_examples=20, deadline=None, derandomize=True)
 generators = st.integers(0, 10**6).map(np.random.default_rng)
@@ -112,3 +113,25 @@ def test_the_quadratic_steps_see_a_bounded_sample(monkeypatch):
     for n_clusters, rows in (3, 3000), ("auto", 1500):
         with pytest.raises(Reached, match=f"^{rows}$"):
             MixedMixture(n_clusters, max_samples=None).fit(table)
+
+
+@quick
+@given(generators, st.integers(5, 10), st.integers(2, 4))
+def test_clusters_borrow_a_shape_only_where_they_share_one(rng, p, k):
+    n = 200
+    x = rng.normal(size=(k, n, p)) @ rng.normal(size=(p, p))
+    mass, floor = np.full(k, float(n)), np.full(p, 1e-6)
+    assert rows_to_lend(x.mT @ x, mass, floor) > n / 2
+    x[0] *= 3
+    assert rows_to_lend(x.mT @ x, mass, floor) < n / 5
+
+
+@quick
+@given(generators, st.integers(2, 6))
+def test_patterns_are_short_and_do_not_depend_on_units(rng, p):
+    x = rng.normal(size=(60, 1)) + 0.3 * rng.normal(size=(60, p))
+    found = []
+    for table in x, x * rng.uniform(0.1, 100, p) + 7:
+        encoder = TableEncoder("standard")
+        found.append(row_patterns(Problem(encoder.fit_encode(table), encoder.scale_), rng))
+    assert np.allclose(*found, atol=1e-3) and (np.linalg.norm(found[0], axis=1) < 1).all()

@@ -133,7 +133,11 @@ def _from_1(value: Any, arrays: Arrays) -> Any:
     return value
 
 # %% ../../nbs/deploy/upgrades.ipynb #f37b40fe
-MIGRATIONS = {1: _from_1}
+def _unchanged(packed: Any, arrays: Arrays) -> Any:
+    return packed
+
+
+MIGRATIONS = {1: _from_1, 2: _unchanged}
 
 
 def upgrade(packed: Any, arrays: Arrays, version: int) -> Any:
