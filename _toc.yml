@@ -69,7 +69,6 @@ parts:
       - file: nbs/models/mixture/target
       - file: nbs/models/mixture/counts
       - file: nbs/models/mixture/resume
-      - file: nbs/models/mixture/patterns
       - file: nbs/models/chance/reference
       - file: nbs/models/chance/modes
       - file: nbs/models/chance/separation

@@ -10,7 +10,6 @@ from sklearn.metrics import adjusted_rand_score
 
 import gceals
 from gceals import GCEALS, WKM, MixedMixture
-from gceals.analysis.crossings import crossings
 from gceals.cli import main
 from gceals.data.columns import ClusteringWarning
 from gceals.experiments.benchmarks import planted
@@ -188,51 +187,3 @@ def test_the_command_shows_and_adopts_another_grouping(tmp_path, monkeypatch, ca
     assert adjusted_rand_score(pays, gceals.load("m.gceals").labels_) == 1
     assert main(f"{command} --grouping 2".split()) == 1
     assert "no grouping 2" in capsys.readouterr().err
-
-
-def baskets(seed=0, n=400):
-    """Rows that differ most in size, and lean toward one of two tastes."""
-    rng = np.random.default_rng(seed)
-    size, taste = rng.normal(size=(n, 1)), rng.integers(2, size=n)
-    x = rng.normal(50 + 10 * size + np.outer(taste - 0.5, [1, 1, -1, -1]), 0.25)
-    return pd.DataFrame(x, columns=["wine", "meat", "fruit", "sweets"]), taste
-
-
-@pytest.mark.filterwarnings("ignore::gceals.data.columns.ClusteringWarning")
-@pytest.mark.parametrize("method", [GCEALS, MixedMixture])
-def test_a_grouping_by_pattern_ignores_size_in_new_rows_and_refits(method, tmp_path):
-    (table, taste), (later, later_taste) = baskets(), baskets(seed=1)
-    gceals.save(method(2, group_by="pattern", random_state=0).fit(table), tmp_path / "m.gceals")
-    model = gceals.load(tmp_path / "m.gceals")
-    assert adjusted_rand_score(taste, model.labels_) > 0.9
-    assert adjusted_rand_score(later_taste, model.predict(later)) > 0.9
-    assert (gceals.refit(model, later).labels_ == model.predict(later)).mean() > 0.97
-    assert sum("pattern" in note for note in model.notes_) == 1
-
-
-@pytest.mark.filterwarnings("ignore::gceals.data.columns.ClusteringWarning")
-def test_a_pattern_hidden_by_size_is_offered_and_the_size_is_offered_back():
-    table, taste = baskets()
-    model = MixedMixture(2, random_state=0).fit(table)
-    assert adjusted_rand_score(taste, model.labels_) < 0.1
-    (other,) = [other for other in gceals.alternatives(model, table) if other.group_by == "pattern"]
-    assert adjusted_rand_score(taste, other.labels_) > 0.9
-    assert "by pattern" in str(crossings(model, [other], table)[0])
-    assert gceals.stability(other, table, n_resamples=2)["agreement"].min() > 0.9
-    back = gceals.alternatives(other, table, n=1)[0]
-    assert back.group_by == "values" and adjusted_rand_score(model.labels_, back.labels_) > 0.5
-
-
-def test_grouping_by_pattern_refuses_what_it_cannot_do(tmp_path, capsys):
-    table = baskets()[0]
-    for model, words in (
-        (MixedMixture(group_by="pattern"), "number of clusters"),
-        (MixedMixture(2, group_by="patterns"), "group_by must be"),
-        (GCEALS(2, group_by="pattern", target="gmm"), "target"),
-        (MixedMixture(2, group_by="pattern", ignore=["meat", "fruit", "sweets"]), "only one"),
-    ):
-        with pytest.raises(ValueError, match=words):
-            model.fit(table)
-    table.to_csv(tmp_path / "t.csv", index=False)
-    assert main(["cluster", str(tmp_path / "t.csv"), "--group-by", "pattern"]) == 1
-    assert "-k" in capsys.readouterr().err

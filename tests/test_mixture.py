@@ -14,8 +14,7 @@ from gceals.data.encoding import TableEncoder
 from gceals.models.mixture import candidates
 from gceals.models.mixture.columns import Blocks, fit_layout
 from gceals.models.mixture.em import EM, Components, expect, rows_to_lend
-from gceals.models.mixture.patterns import row_patterns
-from gceals.models.mixture.search import Problem, neighbour_agreement
+from gceals.models.mixture.search import neighbour_agreement
 
 quick = settings(max_examples=20, deadline=None, derandomize=True)
 generators = st.integers(0, 10**6).map(np.random.default_rng)
@@ -124,14 +123,3 @@ def test_clusters_borrow_a_shape_only_where_they_share_one(rng, p, k):
     assert rows_to_lend(x.mT @ x, mass, floor) > n / 2
     x[0] *= 3
     assert rows_to_lend(x.mT @ x, mass, floor) < n / 5
-
-
-@quick
-@given(generators, st.integers(2, 6))
-def test_patterns_are_short_and_do_not_depend_on_units(rng, p):
-    x = rng.normal(size=(60, 1)) + 0.3 * rng.normal(size=(60, p))
-    found = []
-    for table in x, x * rng.uniform(0.1, 100, p) + 7:
-        encoder = TableEncoder("standard")
-        found.append(row_patterns(Problem(encoder.fit_encode(table), encoder.scale_), rng))
-    assert np.allclose(*found, atol=1e-3) and (np.linalg.norm(found[0], axis=1) < 1).all()

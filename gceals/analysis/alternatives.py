@@ -26,9 +26,7 @@ from gceals.data.columns import ClusteringWarning
 from gceals.data.encoded import Encoded, by_chunk
 from gceals.models.base import GONE
 from gceals.models.chance.verdict import CLEAR, NO_STRUCTURE
-from gceals.models.mixture.candidates import neighbour_graph
 from gceals.models.mixture.em import Mixture, expect, posterior
-from gceals.models.mixture.patterns import pattern_target, row_patterns
 from gceals.models.mixture.search import QUICK, Search, judge, neighbour_agreement, scored
 from gceals.models.screens.copies import cells_of
 from gceals.models.screens.dependence import NARROW, contrasts, explained, pair_statistics
@@ -85,7 +83,6 @@ class _Rival:
     selection: Selection
     search: Search
     mixture: Mixture
-    group_by: str = "values"
 
     def memberships(self, data: Encoded) -> np.ndarray:
         blocks = self.search.em.layout.apply(self.selection.apply(data))
@@ -134,14 +131,6 @@ def _marks(rivals: list[_Rival], whole: Search) -> pd.DataFrame:
     table = pd.DataFrame(marks)
     return scored(table.assign(at_start=table["agreement"]))  # a rival is its own start
 
-# %% ../../nbs/analysis/alternatives.ipynb #70b6d1f9
-def _by_pattern(whole: _Rival) -> tuple[_Rival, float]:
-    """Return the rival by pattern, and its agreement with the graph of the patterns."""
-    problem, rng = whole.search.problem, np.random.default_rng(0)
-    mixture = pattern_target(problem, whole.mixture.r.shape[1], rng).mixture
-    agreement = neighbour_agreement(neighbour_graph([row_patterns(problem, rng)]), mixture.labels)
-    return replace(whole, mixture=mixture, group_by="pattern"), agreement
-
 # %% ../../nbs/analysis/alternatives.ipynb #160a08dd
 MANY_TIMES = 3
 LEAST_CUT = 0.02  # 1 - κ; no grouping is held to a cleaner cut than this
@@ -150,7 +139,7 @@ LEAST_CUT = 0.02  # 1 - κ; no grouping is held to a cleaner cut than this
 def _good_rivals(
     model: SearchingClusterer, sample: Encoded, first: np.ndarray, n_clusters: int, structure: str
 ) -> pd.DataFrame:
-    """Return each `rival` worth showing, with the columns `score`, `champion` and `overlooked`."""
+    """Return each `rival` that is worth showing, its `score`, and whether it is a `champion`."""
     rivals = _contest(model, sample, model.column_weights, n_clusters)
     whole, search = rivals[0], rivals[0].search
     blocks, winners = _blocks(search.problem.data), []
@@ -159,14 +148,9 @@ def _good_rivals(
         if own := _contest_on_part(model, sample, whole, block):
             winners.append(own[0].mixture.labels)
             rivals += [own[0], _on_all_columns(own[0], whole)]
-    by_pattern, own_agreement = _by_pattern(whole)
-    rivals.append(by_pattern)
     marks = _marks(rivals, search).assign(rival=pd.Series(rivals, dtype=object), champion=False)
-    first_agreement = neighbour_agreement(search.candidates.graph, first)
-    marks["overlooked"] = [r is by_pattern and own_agreement >= first_agreement for r in rivals]
-    first_cut = max(1 - first_agreement, LEAST_CUT)
-    is_clean = (1 - marks["agreement"] <= MANY_TIMES * first_cut) | marks["overlooked"]
-    good = marks[is_clean & (marks["short"] == 0)].copy()
+    first_cut = max(1 - neighbour_agreement(search.candidates.graph, first), LEAST_CUT)
+    good = marks[(1 - marks["agreement"] <= MANY_TIMES * first_cut) & (marks["short"] == 0)].copy()
     if good.empty or (structure == NO_STRUCTURE and blocks[0].sum() == 1):
         return good[:0]
     for winner in winners:
@@ -178,7 +162,7 @@ def _likeness(rivals: pd.Series, labels: np.ndarray) -> pd.Series:
     return rivals.map(lambda rival: adjusted_rand_score(labels, rival.mixture.labels))
 
 # %% ../../nbs/analysis/alternatives.ipynb #1f505089
-PENALTY = 0.25  # chosen on the design tables
+PENALTY = 0.5  # from 0.25 to 1, the development tables do about equally well
 BONUS = 0.5  # as much as being wholly unlike the groupings shown
 SAME = 0.75  # an ARI; above it, two groupings differ only at their borders
 TOLD = 0.95  # of a grouping's entropy
@@ -187,16 +171,12 @@ TOLD = 0.95  # of a grouping's entropy
 def _in_turn(good: pd.DataFrame, first: np.ndarray) -> Iterator[_Rival]:
     """Yield rivals by Eq. 1, until only the likes and blends of those yielded are left."""
     good, crossed = good.assign(likeness=_likeness(good["rival"], first)), first
-    has_offered = False
     while len(good := good[good["likeness"] < SAME]):
         merit = good["score"] - PENALTY * good["likeness"] + BONUS * good["champion"]
-        if has_offered and not good["champion"].any():
-            merit = merit.mask(good["overlooked"], np.inf)
         best, good = good.iloc[int(merit.argmax())], good.drop(merit.idxmax())
         labels = best["rival"].mixture.labels
         if best["champion"] or homogeneity_score(labels, crossed) < TOLD:
             yield best["rival"]
-            has_offered = True
             crossed = pd.factorize(crossed * (labels.max() + 1) + labels)[0]
             good["likeness"] = np.maximum(good["likeness"], _likeness(good["rival"], labels))
 
@@ -211,7 +191,6 @@ def _adopt(
     """Fit a copy of `model` from a rival. Return None if that fails."""
     start = by_chunk(rival.memberships, data)
     other = clone(model).set_params(n_clusters=start.shape[1], column_weights=rival.column_weights)
-    other.set_params(group_by=rival.group_by)
     try:
         with warnings.catch_warnings(action="ignore", category=ClusteringWarning):
             fit_from(other, table, sample_weight, start)

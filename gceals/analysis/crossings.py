@@ -32,15 +32,13 @@ class Crossing:
     drivers: list[str]
     structure: str  # the words of its verdict
     counts: pd.DataFrame  # a row for each cluster in use, and a column for each of its own
-    by_pattern: bool = False
 
     def __str__(self) -> str:
         sizes = self.counts.sum()
         shares = ", ".join(percent(size / sizes.sum()) for size in sizes)
         driven = f" is driven by {listed(map(shorten, self.drivers))}, and" if self.drivers else ""
-        how = ", by pattern and not by overall size," if self.by_pattern else ""
         return (
-            f"Grouping {self.number}{how}{driven} shows {self.structure}. "
+            f"Grouping {self.number}{driven} shows {self.structure}. "
             f"Its clusters hold {shares} of the rows."
         )
 
@@ -57,11 +55,7 @@ def crossings(model: Any, others: Any, table: Any) -> list[Crossing]:
     numbered = others.items() if isinstance(others, Mapping) else enumerate(others, 1)
     return [
         Crossing(
-            number,
-            _drivers(other),
-            verdict_of(other, table).table,
-            migration(model, other, table),
-            by_pattern=getattr(other, "group_by", None) == "pattern",
+            number, _drivers(other), verdict_of(other, table).table, migration(model, other, table)
         )
         for number, other in numbered
     ]

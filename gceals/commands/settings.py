@@ -132,11 +132,6 @@ _SETTINGS: dict[str, dict[str, Any]] = {
     "--gaps": dict(
         dest="gaps", choices=["auto", "ignore", "use"], help="may empty cells shape the clusters?"
     ),
-    "--group-by": dict(
-        dest="group_by",
-        choices=["values", "pattern"],
-        help="pattern takes out the rows' overall size first; it needs -k",
-    ),
     "--seed": dict(
         dest="random_state", metavar="N", type=_seed, help="the random seed (default: 0)"
     ),

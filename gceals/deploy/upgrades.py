@@ -133,11 +133,7 @@ def _from_1(value: Any, arrays: Arrays) -> Any:
     return value
 
 # %% ../../nbs/deploy/upgrades.ipynb #f37b40fe
-def _unchanged(packed: Any, arrays: Arrays) -> Any:
-    return packed
-
-
-MIGRATIONS = {1: _from_1, 2: _unchanged}
+MIGRATIONS = {1: _from_1}
 
 
 def upgrade(packed: Any, arrays: Arrays, version: int) -> Any:

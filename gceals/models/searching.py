@@ -21,7 +21,6 @@ from gceals.models.base import ProbabilisticMixin, TableClusterer, estimator
 from gceals.models.chance.verdict import Verdict, against_chance
 from gceals.models.mixture.counts import Count, choose_count, sizes_in_words
 from gceals.models.mixture.floors import find_lifts
-from gceals.models.mixture.patterns import pattern_target
 from gceals.models.mixture.resume import resume_target
 from gceals.models.mixture.search import Problem
 from gceals.models.mixture.target import Target, find_target, plain_target
@@ -75,20 +74,6 @@ def asked_range(n_clusters: Any, max_clusters: Any, min_share: Any) -> tuple[int
             f"than all of them. Lower min_share below {1 / fewest:.3g}, or ask for fewer clusters."
         )
     return fewest, min(most, room)
-
-
-GROUP_BY = ("values", "pattern")
-
-
-def _check_group_by(model: "SearchingClusterer", n_counts: int) -> None:
-    if not (isinstance(model.group_by, str) and model.group_by in GROUP_BY):
-        raise ValueError(f"group_by must be one of {GROUP_BY}, not {model.group_by!r}.")
-    if model.group_by == "pattern" and not can_start(model):
-        raise ValueError('group_by="pattern" finds its own target. Leave target="auto".')
-    if model.group_by == "pattern" and n_counts > 1:
-        raise ValueError(
-            "Grouping by pattern cannot choose the number of clusters. Give one as n_clusters (-k)."
-        )
 
 # %% ../../nbs/models/searching.ipynb #de6f3bdc
 SCREENED_ROWS = 3000
@@ -152,9 +137,6 @@ class SearchingClusterer(_Fitted, ProbabilisticMixin, TableClusterer):
     gaps : {"auto", "ignore", "use"}, default "auto"
         Whether being empty may shape the clusters. `"auto"` lets only a category's own gaps do so,
         and not those that it shares with other columns.
-    group_by : {"values", "pattern"}, default "values"
-        `"pattern"` first takes out the table's strongest direction, which is often a row's overall
-        size, and groups rows by where they are high and where low. It needs one `n_clusters`.
     max_samples : int or None, default 10_000
         A longer table is fitted on a sample of this many rows. Every row is labelled.
     scaling : {"auto", "power", "standard", "minmax", "none"}, default "auto"
@@ -178,7 +160,6 @@ class SearchingClusterer(_Fitted, ProbabilisticMixin, TableClusterer):
     min_share: float | None = None
     column_weights: Any = None
     gaps: str = "auto"
-    group_by: str = "values"
     max_samples: int | None = 10_000
     scaling: str = "auto"
 
@@ -214,7 +195,6 @@ class SearchingClusterer(_Fitted, ProbabilisticMixin, TableClusterer):
         fewest, most = asked_range(self.n_clusters, self.max_clusters, self.min_share)
         if self._start is not None:
             fewest = most = self._start.shape[1]
-        _check_group_by(self, most - fewest + 1)
         return range(fewest, most + 1)
 
     def _count(self, problem: Problem, asked: range) -> int:
@@ -341,36 +321,16 @@ def _count_notes(count: Count) -> list[str]:
     ]
 
 # %% ../../nbs/models/searching.ipynb #e9c60de5
-_BY_PATTERN = (
-    "Rows were grouped by their pattern of high and low values. The table's strongest direction, "
-    "which is often a row's overall size, was taken out first."
-)
-
-
-def _by_pattern(
-    model: SearchingClusterer, problem: Problem, n_clusters: int, rng: np.random.Generator
-) -> Target:
-    if problem.data.numeric.shape[1] + len(problem.data.n_levels) < 2:
-        raise ValueError(
-            'group_by="pattern" compares columns with each other, and only one is in use. Add '
-            'columns, or use group_by="values".'
-        )
-    model.notes_.append(_BY_PATTERN)
-    return pattern_target(problem, n_clusters, rng)
-
-
 def target_for(
     model: SearchingClusterer, problem: Problem, asked: range, rng: np.random.Generator
 ) -> Target:
     """Return what the model should fit."""
     n_rows, n_numbers = problem.data.numeric.shape
     with threads_for(n_rows * n_numbers**2):  # the products in one covariance
-        if problem.plain:
-            return plain_target(problem, asked[0], rng)
-        if model.group_by == "pattern":
-            return _by_pattern(model, problem, asked[0], rng)
         if problem.start is not None:
             return resume_target(problem, rng)
+        if problem.plain:
+            return plain_target(problem, asked[0], rng)
         return find_target(problem, model._count(problem, asked), rng)
 
 
