@@ -233,3 +233,11 @@ def test_a_column_that_sets_a_small_group_apart_is_not_noise(seed):
     cells = np.random.default_rng(seed).normal(size=(1000, 3))
     cells[:15, 0] += 10
     assert not find_noise(cells, 3)[0]
+
+
+def test_a_small_tight_cluster_keeps_its_own_shape_beside_a_large_one():
+    rng = np.random.default_rng(SEED)
+    small = np.arange(3150) >= 3000
+    fitted, new = rng.normal(size=(2, 3150, 20)) * np.where(small, 0.5, 1)[:, None]
+    shift = 0.9 * small[:, None]
+    assert ari(small, fit(fitted + shift, 2).predict(new + shift)) > 0.97

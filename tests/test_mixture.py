@@ -120,6 +120,6 @@ def test_clusters_borrow_a_shape_only_where_they_share_one(rng, p, k):
     n = 200
     x = rng.normal(size=(k, n, p)) @ rng.normal(size=(p, p))
     mass, floor = np.full(k, float(n)), np.full(p, 1e-6)
-    assert rows_to_lend(x.mT @ x, mass, floor) > n / 2
+    assert rows_to_lend(x.mT @ x, mass, floor).min() > n / 2
     x[0] *= 3
-    assert rows_to_lend(x.mT @ x, mass, floor) < n / 5
+    assert rows_to_lend(x.mT @ x, mass, floor)[0] < n / 5

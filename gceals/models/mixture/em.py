@@ -176,15 +176,15 @@ def fewest_lent(p: int) -> int:
     return p + 2
 
 
-def rows_to_lend(scatter: np.ndarray, mass: np.ndarray, floor: np.ndarray) -> float:
-    """Return Eq. 6, from each cluster's scatter and number of rows."""
+def rows_to_lend(scatter: np.ndarray, mass: np.ndarray, floor: np.ndarray) -> np.ndarray:
+    """Return Eq. 6, (K,), from each cluster's scatter and number of rows."""
     pooled = scatter.sum(axis=0) / mass.sum()
     W = np.linalg.inv(np.linalg.cholesky(pooled + np.diag(floor)))
     differences, H = W @ (scatter / mass[:, None, None] - pooled) @ W.T, W @ pooled @ W.T
-    seen = mass @ (differences**2).sum(axis=(1, 2))
-    chance = (len(mass) - 1) * (np.trace(H) ** 2 + (H**2).sum())
-    lent = mass.mean() * chance / max(seen - chance, LEAST_EXCESS)
-    return float(max(lent, fewest_lent(len(floor))))
+    seen = mass * (differences**2).sum(axis=(1, 2))
+    chance = (1 - mass / mass.sum()) * (np.trace(H) ** 2 + (H**2).sum())
+    lent = mass * chance / np.maximum(seen - chance, LEAST_EXCESS)
+    return np.maximum(lent, fewest_lent(len(floor)))
 
 # %% ../../../nbs/models/mixture/em.ipynb #53492051
 def maximise(
@@ -194,20 +194,22 @@ def maximise(
     sizes: np.ndarray,
     last: Expectation | None = None,
     ratings: np.ndarray | None = None,
-    lent: float | None = None,
+    fixed_loan: int | None = None,
 ) -> Components:
     """Take an M step. `r` is multiplied by the row weights, and came from the E step `last`.
 
-    `lent` fixes the number of rows that Eq. 6 would choose.
+    Each cluster is lent `fixed_loan` rows, or by default as many as Eq. 6 says.
     """
     mass = r.sum(axis=0) + EMPTY
     means, scatter = _moments(data, r, last)
     if last is not None and data.missing.any():
         scatter += _hidden_scatter(data, r, last.model, floor)
     pooled = scatter.sum(axis=0) / mass.sum()
-    if lent is None:
+    if fixed_loan is None:
         lent = rows_to_lend(scatter, mass, floor)
-    covariances = (scatter + lent * pooled) / (mass + lent)[:, None, None]
+    else:
+        lent = np.full(len(mass), fixed_loan)
+    covariances = (scatter + lent[:, None, None] * pooled) / (mass + lent)[:, None, None]
     if ratings is not None:
         covariances = np.where(ratings | ratings[:, None], np.diag(pooled.diagonal()), covariances)
     factors = np.linalg.inv(np.linalg.cholesky(covariances + np.diag(floor)))
@@ -264,13 +266,13 @@ class EM:
         blocks = layout.apply(data)
         self.data = blocks if exact else replace(blocks, missing=common_gaps(blocks.missing))
         self.layout, self.sizes, self.freedom = layout, layout.sizes(data), freedom
-        self.lent = None if exact else fewest_lent(len(layout.floor))
+        self.loan = None if exact else fewest_lent(len(layout.floor))
         self.weights = np.ones(len(data)) if data.weights is None else data.weights
 
     def step(self, r: np.ndarray, last: Expectation | None = None) -> Expectation:
         """Take an M step from the responsibilities `r`, and then an E step."""
         mass, layout = r * self.weights[:, None], self.layout
-        model = maximise(self.data, mass, layout.floor, self.sizes, last, layout.ratings, self.lent)
+        model = maximise(self.data, mass, layout.floor, self.sizes, last, layout.ratings, self.loan)
         return expect(replace(model, freedom=self.freedom), self.data)
 
     def run(
