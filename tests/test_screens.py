@@ -1,13 +1,14 @@
 """Properties of the screens for cells and columns, and of the lifts."""
 
 import numpy as np
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from gceals.data.wild import find_codes, find_fences
 from gceals.models.mixture.floors import find_lifts
 from gceals.models.screens.copies import find_copies
-from gceals.models.screens.dependence import contrasts
+from gceals.models.screens.dependence import contrasts, find_noise
 
 quick = settings(max_examples=30, deadline=None, derandomize=True)
 generators = st.integers(0, 10**6).map(np.random.default_rng)
@@ -73,3 +74,14 @@ def test_lifts_reach_the_floor_and_leave_the_largest_alone(rng, k, tightness):
     lifts = find_lifts(scores, weights, tightness / k)
     sizes = np.bincount((scores + lifts).argmax(axis=1), weights, k)
     assert sizes.min() >= max(tightness / k * weights.sum() - 1e-6, 0.5) and lifts.min() == 0
+
+
+@pytest.mark.parametrize("n_alike", [2, 10, 40])
+def test_little_noise_passes_however_alike_the_real_columns_are(n_alike):
+    kept = []
+    for rng in map(np.random.default_rng, range(20)):
+        real = rng.normal(size=(300, 1)) + 0.3 * rng.normal(size=(300, n_alike))
+        noise = find_noise(np.hstack([real, rng.normal(size=(300, 40))]), n_alike + 40)
+        assert not noise[:n_alike].any()
+        kept.append(~noise[n_alike:])
+    assert np.mean(kept) < 0.05
