@@ -12,6 +12,7 @@ from gceals.data.encoding import TableEncoder
 from gceals.experiments.benchmarks import planted
 from gceals.models.mixture.search import Problem, Search, scored
 from gceals.models.screens.dependence import find_noise
+from gceals.models.searching import CLOSE_CALL
 
 pytestmark = pytest.mark.filterwarnings("ignore::gceals.data.columns.ClusteringWarning")
 SEED = 7
@@ -241,3 +242,11 @@ def test_a_small_tight_cluster_keeps_its_own_shape_beside_a_large_one():
     fitted, new = rng.normal(size=(2, 3150, 20)) * np.where(small, 0.5, 1)[:, None]
     shift = 0.9 * small[:, None]
     assert ari(small, fit(fitted + shift, 2).predict(new + shift)) > 0.97
+
+
+def test_a_close_call_between_groupings_is_said_and_a_clear_win_is_not():
+    rng = np.random.default_rng(SEED)
+    sides = rng.permuted(np.tile([[0], [1]], (200, 2)), axis=0)
+    X = rng.normal(8 * sides.repeat(2, axis=1))
+    assert CLOSE_CALL in fit(X, 2).notes_
+    assert CLOSE_CALL not in fit(X, 4).notes_ + fit(X[:, :2], 2).notes_

@@ -150,7 +150,7 @@ class SearchingClusterer(_Fitted, ProbabilisticMixin, TableClusterer):
         For each column, its `weight` (0 if it was left out), its `importance` (its share of all
         that the clusters explain, counted as often as its weight says) and a `note`.
     notes_ : list of str
-        What was done to the table, and how clear the choice of the count was.
+        What was done to the table, and whether the count or the grouping was a close call.
     verdict_ : Verdict
         How the clusters compare with chance.
     """
@@ -321,6 +321,12 @@ def _count_notes(count: Count) -> list[str]:
     ]
 
 # %% ../../nbs/models/searching.ipynb #e9c60de5
+CLOSE_CALL = (
+    "A quite different grouping scored almost as well, so other rows could give other clusters. "
+    "Compare the alternatives (--alternatives 2), or weigh the columns that matter."
+)
+
+
 def target_for(
     model: SearchingClusterer, problem: Problem, asked: range, rng: np.random.Generator
 ) -> Target:
@@ -331,7 +337,10 @@ def target_for(
             return resume_target(problem, rng)
         if problem.plain:
             return plain_target(problem, asked[0], rng)
-        return find_target(problem, model._count(problem, asked), rng)
+        target = find_target(problem, model._count(problem, asked), rng)
+    if target.close_call:
+        model.notes_.append(CLOSE_CALL)
+    return target
 
 
 def pose_again(

@@ -27,6 +27,7 @@ from gceals.models.gceals import GCEALS
 from gceals.models.mixed_mixture import MixedMixture
 from gceals.models.mixture.search import Problem, Search
 from gceals.models.screens.selection import asked_weights, select_columns
+from gceals.models.searching import CLOSE_CALL
 from gceals.theory.metrics import ari
 
 # %% ../../../nbs/experiments/benchmarks/quality.ipynb #23467f21
@@ -120,11 +121,28 @@ def _alternatives(X: pd.DataFrame, y: pd.Series, seed: int) -> list[Row]:
     best = {"method": "best of three", "ari": max([first["ari"], *others]), "offered": len(others)}
     return [first, best]
 
+# %% ../../../nbs/experiments/benchmarks/quality.ipynb #e07b48f2
+KEPT_ROWS = 0.9
+
+
+def _twice(X: pd.DataFrame, y: pd.Series, seed: int) -> list[Row]:
+    rng = np.random.default_rng(seed)
+    first, second = (
+        MixedMixture(y.nunique(), random_state=seed + i).fit(X[rng.random(len(X)) < KEPT_ROWS])
+        for i in range(2)
+    )
+    again = ari(first.predict(X), second.predict(X))
+    return [
+        {"method": "fitted twice", "again": again, "close_call": CLOSE_CALL in model.notes_}
+        for model in (first, second)
+    ]
+
 # %% ../../../nbs/experiments/benchmarks/quality.ipynb #b60d1c0a
 _TRIALS: dict[str, Trial] = {
     "default": _default,
     "auto": _auto,
     "alternatives": _alternatives,
+    "twice": _twice,
     "held_out": _held_out,
     "contest": _contest,
     "parts": _parts,
@@ -133,6 +151,7 @@ _TRIALS: dict[str, Trial] = {
 }
 
 
+_HEADLINES = ("default", "auto", "alternatives")
 _ABLATIONS = ("held_out", "contest", "parts")
 
 
@@ -169,7 +188,7 @@ def cells(settings: Settings) -> list[Cell]:
         words = section.words("ablations" if trial in _ABLATIONS else "datasets")
         names = [name for word in words for name in groups.get(word, (word,))]
         for seed, name in product(
-            section.integers("seeds" if trial == "default" else "other_seeds"), names
+            section.integers("seeds" if trial in _HEADLINES else "other_seeds"), names
         ):
             run = partial(_run, name, trial, seed, section.integer("max_rows"))
             found.append(

@@ -57,6 +57,20 @@ def _spread_labels(problem: Problem, sample: Encoded, labels: np.ndarray) -> np.
         pairwise_distances_argmin(problem.data.dense() * stretch, sample.dense() * stretch)
     ]
 
+# %% ../../../nbs/models/mixture/target.ipynb #8d15f3a6
+CLOSE = 0.1  # in score; on the design tables it flags three in four of the fits that are overturned
+UNLIKE = 0.5  # an ARI
+
+
+def is_close_call(contest: Contest) -> bool:
+    """Tell whether a grouping unlike the winner scored nearly as well."""
+    marks, won = contest.marks, contest.marks.iloc[0]
+    close = marks.index[(marks["score"] >= won["score"] - CLOSE) & (marks["short"] == won["short"])]
+    likeness = [
+        adjusted_rand_score(contest.winner.labels, contest.mixtures[name].labels) for name in close
+    ]
+    return min(likeness) < UNLIKE
+
 # %% ../../../nbs/models/mixture/target.ipynb #0a7b7b6a
 CONTEST_ROWS = 3000
 FINAL_STEPS = 15
@@ -70,6 +84,7 @@ class Target:
     mixture: Mixture
     start: str
     shapes: np.ndarray | None = None  # (n,) labels
+    close_call: bool = False
 
     @property
     def memberships(self) -> np.ndarray:
@@ -98,7 +113,7 @@ def find_target(problem: Problem, n_clusters: int, rng: np.random.Generator) -> 
     target = Target(layout, em.run(r, FINAL_STEPS, least=problem.min_share), contest.marks.index[0])
     if name := find_shapes(search, contest):
         return replace(target, shapes=_spread_labels(problem, sample.data, contest.starts[name]))
-    return target
+    return replace(target, close_call=is_close_call(contest))
 
 # %% ../../../nbs/models/mixture/target.ipynb #3f03bc7a
 def plain_target(problem: Problem, n_clusters: int, rng: np.random.Generator) -> Target:
