@@ -85,3 +85,11 @@ def test_little_noise_passes_however_alike_the_real_columns_are(n_alike):
         assert not noise[:n_alike].any()
         kept.append(~noise[n_alike:])
     assert np.mean(kept) < 0.05
+
+
+@pytest.mark.parametrize("shape", [(80, 1000), (100, 250)])
+def test_many_weak_columns_vouch_for_each_other_in_a_wide_table(shape):
+    cells, n_real = np.random.default_rng(0).normal(size=shape), shape[1] * 3 // 10
+    cells[::2, :n_real] += 0.7
+    noise = find_noise(cells, shape[1])
+    assert noise[:n_real].mean() < 0.6 and noise[n_real:].mean() > 0.93

@@ -300,6 +300,7 @@ def _solve(
         return labels
     model.lifts_ = None
     model._fit_problem(replace(problem, plain=True), asked, rng)
+    model.notes_ = [note for note in model.notes_ if note != CLOSE_CALL]
     model.notes_.append(_PLAIN_CUT.format(count=asked[0]))
     return _lifted_labels(model, data)
 
@@ -323,7 +324,8 @@ def _count_notes(count: Count) -> list[str]:
 # %% ../../nbs/models/searching.ipynb #e9c60de5
 CLOSE_CALL = (
     "A quite different grouping scored almost as well, so other rows could give other clusters. "
-    "Compare the alternatives (--alternatives 2), or weigh the columns that matter."
+    "Look for other groupings (alternatives, --alternatives), weigh the columns that matter, or "
+    "try another number of clusters."
 )
 
 

@@ -50,16 +50,17 @@ def pair_statistics(
 LEVEL = 0.01
 
 
-def _overlap(statistics: np.ndarray) -> np.ndarray:
+def _overlap(statistics: np.ndarray, freedom: np.ndarray) -> np.ndarray:
     """Return Eq. 3 for each column, whose partners are all the others."""
-    own = statistics.diagonal()
-    among_others = statistics.sum(dtype=float) - 2 * statistics.sum(axis=1, dtype=float) + own
-    return np.maximum(among_others / np.maximum(own.sum() - own, 1), 1)
+    own, beyond_chance = statistics.diagonal(), statistics - freedom
+    each = beyond_chance.sum(axis=1) - beyond_chance.diagonal()
+    among_others = np.maximum(each.sum() - 2 * each, 0)
+    return 1 + among_others / np.maximum(own.sum() - own, 1)
 
 
 def _p_values(statistics: np.ndarray, freedom: np.ndarray, pairs: np.ndarray) -> np.ndarray:
     """Return the lesser of each column's two p-values, over the `pairs` that count."""
-    c = _overlap(statistics)
+    c = _overlap(statistics, freedom)
     statistics, freedom = statistics * pairs, np.broadcast_to(freedom, pairs.shape)
     excess = np.where(pairs, (statistics - freedom) / np.sqrt(freedom), -np.inf)
     best = np.arange(len(pairs)), excess.argmax(axis=1)
