@@ -255,3 +255,12 @@ def test_a_failed_report_leaves_the_old_one(tmp_path):
     with pytest.raises(ValueError, match="lacks 'x0'"):
         gceals.report(make("WKM", 3).fit(TABLE), TABLE.drop(columns="x0"), path)
     assert [file.read_text() for file in tmp_path.iterdir()] == ["old"]
+
+
+def test_a_close_call_stands_once_among_the_cautions(show):
+    rng = np.random.default_rng(0)
+    sides = rng.permuted(np.tile([[0], [1]], (100, 2)), axis=0)
+    table = pd.DataFrame(rng.normal(8 * sides.repeat(2, axis=1)), columns=list("abcd"))
+    page = show(gceals.MixedMixture(2, random_state=0).fit(table), table, n_resamples=0)
+    assert "almost as well" in page.inner_text("#warnings")
+    assert page.content().count("almost as well") == 1

@@ -36,6 +36,7 @@ from ..data.summaries import drift_messages
 from ..files.writing import atomic_path
 from ..models.base import TableClusterer
 from ..models.chance.verdict import CLEAR, NO_STRUCTURE, WEAK, Verdict
+from ..models.searching import CLOSE_CALL
 from ..style import palette, styled
 
 # %% ../../nbs/analysis/report.ipynb #923c97c6
@@ -136,7 +137,7 @@ def _sections(model: TableClusterer, table: Any, description: Description) -> di
         "drivers": importance[importance > 0].nlargest(MAX_DRIVERS).to_dict(),
         "figures": _figures(model, table),
         "sampled": len(table) > MAX_POINTS,
-        "steps": getattr(model, "notes_", None),
+        "steps": [note for note in _own_notes(model) if note != CLOSE_CALL],
         "counts": report_tables.count_rows(model),
         "settings": report_tables.settings(model),
         "columns": report_tables.column_rows(model),
@@ -146,6 +147,10 @@ def _sections(model: TableClusterer, table: Any, description: Description) -> di
 def _crossings(model: TableClusterer, others: Any, table: Any) -> list[tuple[Any, Any]]:
     found = crossings(model, others, table)
     return [(crossing, report_tables.crossing_lines(crossing.counts)) for crossing in found]
+
+
+def _own_notes(model: TableClusterer) -> list[str]:
+    return getattr(model, "notes_", None) or []
 
 
 def _cautions(model: TableClusterer, table: Any, assigned: pd.DataFrame) -> list[str]:
@@ -223,6 +228,8 @@ def report(
     drifted = bool(drifts and model.summaries_)  # a model without summaries only says so
     notes = [notes] if isinstance(notes, str) else list(notes)
     notes += drifts + _cautions(model, table, assigned)
+    if CLOSE_CALL in _own_notes(model):
+        notes.append(CLOSE_CALL)
     verdict, agreement = _judge(model, table, n_resamples, notes)
     source = os.fspath(source or getattr(table, "attrs", {}).get("source") or "")
     confidence = assigned.get("confidence", pd.Series(dtype=float))
