@@ -258,7 +258,7 @@ def test_a_failed_report_leaves_the_old_one(tmp_path):
 
 
 def test_a_close_call_stands_once_among_the_cautions(show):
-    rng = np.random.default_rng(0)
+    rng = np.random.default_rng(1)
     sides = rng.permuted(np.tile([[0], [1]], (100, 2)), axis=0)
     table = pd.DataFrame(rng.normal(8 * sides.repeat(2, axis=1)), columns=list("abcd"))
     page = show(gceals.MixedMixture(2, random_state=0).fit(table), table, n_resamples=0)
