@@ -53,6 +53,7 @@ parts:
   - caption: Our default
     chapters:
       - file: nbs/data/wild
+      - file: nbs/data/fillers
       - file: nbs/data/scaling
       - file: nbs/data/groups
       - file: nbs/models/screens/copies

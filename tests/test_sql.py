@@ -281,3 +281,15 @@ def test_the_command(small, tmp_path, capsys):
     database.load(table.set_axis(["years", "größe"], axis=1))
     assert database.read(capsys.readouterr().out)["cluster"].tolist() == model.labels_.tolist()
     assert main(["export", path, "--sql", "oracle", *flags]) == 1
+
+
+def test_fillers_and_zeros_are_gaps_in_sql_too(database):
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame(rng.normal(50 + 3 * rng.integers(2, size=(400, 1)), size=(400, 4)))
+    table = table.add_prefix("x")
+    table.loc[:99, "x0"] = table.loc[100:, "x0"].mean()
+    table.loc[::20, "x1"] = 0
+    with pytest.warns(ClusteringWarning) as caught:
+        model = gceals.MixedMixture(2, random_state=0).fit(table)
+    assert len(caught) == 2
+    assert_agrees(database, model, table)

@@ -66,6 +66,7 @@ def _fit_columns(
     if encoder.scaling == "auto":
         used, false_cells = clean(used, requests)
         cleaned = {read.column.name: read.column for read in used}
+        used = [read for read in used if read.column.role.is_used]
         return [cleaned.get(column.name, column) for column in columns], used, doubts + false_cells
     return columns, used, doubts
 

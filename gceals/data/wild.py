@@ -20,10 +20,18 @@ NINES_GAP = 1  # spans, for one that is spelled like a code
 WILD_GAP = 10  # spans, for any cell at all
 MANY_VALUES = 10  # with fewer the span is a few steps, and a true count can lie several spans out
 LEAST_NEGATIVE_CODE = -9
+FEWEST_STEPS = 4  # beside a shorter scale, such as 1 and 2, -1 may be an answer like the others
 
 
 def _spelled_as_code(value: float) -> bool:
     return re.fullmatch(r"-?(9+[78]?|77+|88+)(\.9+)?", f"{value:.15g}") is not None
+
+
+def _is_off_the_scale(rest: np.ndarray) -> bool:
+    """Tell whether -1 cannot belong with the sorted values `rest`."""
+    if len(rest) < FEWEST_STEPS or rest[0] < 0:
+        return False
+    return bool(rest[0] > 0 or (rest % 1).any())
 
 
 def _are_codes(ends: np.ndarray, counts: np.ndarray, rest: np.ndarray) -> bool:
@@ -32,6 +40,8 @@ def _are_codes(ends: np.ndarray, counts: np.ndarray, rest: np.ndarray) -> bool:
         return True
     if counts.max() < FEWEST_REPEATS or (ends == 0).any():
         return False
+    if ends.tolist() == [-1] and _is_off_the_scale(rest):
+        return True
     gap = max(ends.min() - rest[-1], rest[0] - ends.max()) / (rest[-1] - rest[0])
     if all(map(_spelled_as_code, ends)):
         only_negatives = ends.max() <= LEAST_NEGATIVE_CODE and rest[0] >= 0
@@ -56,8 +66,22 @@ def own_codes(column: np.ndarray) -> list[float]:
     return []
 
 # %% ../../nbs/data/wild.ipynb #53320de2
-LEAST_LENT = 100
+LONG_CODE = 100  # and any larger number
 NEARBY = 5  # we compare a value with this many times as many cells beside it
+
+
+def is_cut_off(value: float, others: np.ndarray) -> bool:
+    """Tell whether empty space parts `value` from the sorted distinct values `others`."""
+    if len(others) < MANY_VALUES or others[0] <= value <= others[-1]:
+        return False
+    distances = np.sort(np.abs(others - value))
+    return bool(distances[0] > distances[MANY_VALUES - 1] - distances[0])
+
+
+def _holds_short_code(code: float, n_hits: int, others: np.ndarray) -> bool:
+    if code == -1:
+        return bool(len(others) >= FEWEST_STEPS and others[0] >= 0)
+    return n_hits >= FEWEST_REPEATS and is_cut_off(code, others)
 
 
 def _holds_code(column: np.ndarray, code: float) -> bool:
@@ -66,8 +90,10 @@ def _holds_code(column: np.ndarray, code: float) -> bool:
     if not hits.any():
         return False
     others = column[~hits & ~np.isnan(column)]
-    if not len(others) or np.ptp(others) == 0:
+    if not len(others):
         return False
+    if abs(code) < LONG_CODE:
+        return _holds_short_code(code, hits.sum(), np.unique(others))
     if not others.min() <= code <= others.max():
         return True
     nearby = others[np.argsort(np.abs(others - code))[: NEARBY * hits.sum()]]
@@ -75,10 +101,14 @@ def _holds_code(column: np.ndarray, code: float) -> bool:
     return bool(hits.sum() >= max(FEWEST_REPEATS, 2 * usual))
 
 
+def _is_lent(code: float) -> bool:
+    return abs(code) >= LONG_CODE or code == -1 or _spelled_as_code(code)
+
+
 def find_codes(columns: Sequence[np.ndarray]) -> list[list[float]]:
     """Return each column's codes for a missing value."""
     proven = [own_codes(column) for column in columns]
-    lent = {code for codes in proven for code in codes if abs(code) >= LEAST_LENT}
+    lent = {code for codes in proven for code in codes if _is_lent(code)}
     return [
         sorted({*codes, *(code for code in lent - set(codes) if _holds_code(column, code))})
         for column, codes in zip(columns, proven, strict=True)

@@ -140,9 +140,9 @@ class SearchingClusterer(_Fitted, ProbabilisticMixin, TableClusterer):
     max_samples : int or None, default 10_000
         A longer table is fitted on a sample of this many rows. Every row is labelled.
     scaling : {"auto", "power", "standard", "minmax", "none"}, default "auto"
-        `"auto"` reads missing-value codes and wild cells as empty, reduces skew where that erases
-        no groups, and leaves out copies and noise. The others take every cell and column as it is,
-        and with them `gaps="auto"` means `"use"`.
+        `"auto"` reads missing-value codes, wild cells and a mean or median that filled gaps as
+        empty, reduces skew where that erases no groups, and leaves out copies and noise. The others
+        take every cell and column as it is, and with them `gaps="auto"` means `"use"`.
 
     Attributes
     ----------

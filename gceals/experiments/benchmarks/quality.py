@@ -137,12 +137,24 @@ def _twice(X: pd.DataFrame, y: pd.Series, seed: int) -> list[Row]:
         for model in (first, second)
     ]
 
+# %% ../../../nbs/experiments/benchmarks/quality.ipynb #0ead3413
+def _chance(X: pd.DataFrame, y: pd.Series, seed: int) -> list[Row]:
+    rng = np.random.default_rng(seed)
+    shuffled = X.apply(lambda column: column.sample(frac=1, random_state=rng).set_axis(X.index))
+    rows = []
+    for method, table in {"verdict, real": X, "verdict, shuffled": shuffled}.items():
+        verdict = GCEALS(y.nunique(), verbose=False, random_state=seed).fit(table).verdict_
+        warned, modes = verdict.warning is not None, bool(verdict.columns)
+        rows.append({"method": method, "warned": warned, "modes": modes})
+    return rows
+
 # %% ../../../nbs/experiments/benchmarks/quality.ipynb #b60d1c0a
 _TRIALS: dict[str, Trial] = {
     "default": _default,
     "auto": _auto,
     "alternatives": _alternatives,
     "twice": _twice,
+    "chance": _chance,
     "held_out": _held_out,
     "contest": _contest,
     "parts": _parts,

@@ -33,9 +33,9 @@ def _numbers(X: pd.DataFrame) -> list[str]:
     return list(X.select_dtypes("number").columns)
 
 
-def with_codes(X: pd.DataFrame, rng: np.random.Generator) -> pd.DataFrame:
+def with_codes(X: pd.DataFrame, rng: np.random.Generator, code: float = CODE) -> pd.DataFrame:
     numbers = X[_numbers(X)]
-    return X.assign(**dict(numbers.mask(rng.random(numbers.shape) < CODED_SHARE, CODE)))
+    return X.assign(**dict(numbers.mask(rng.random(numbers.shape) < CODED_SHARE, code)))
 
 
 def with_slips(X: pd.DataFrame, rng: np.random.Generator) -> pd.DataFrame:
@@ -58,6 +58,12 @@ def with_gaps(X: pd.DataFrame, rng: np.random.Generator) -> pd.DataFrame:
     return X.mask(np.outer(rng.random(len(X)) < 1 / 2, block))
 
 
+def with_means(X: pd.DataFrame, rng: np.random.Generator) -> pd.DataFrame:
+    """Make a block of gaps, and fill the numbers as another tool would."""
+    gappy = with_gaps(X, rng)
+    return gappy.fillna(gappy[_numbers(X)].mean())
+
+
 def with_noise(X: pd.DataFrame, rng: np.random.Generator) -> pd.DataFrame:
     return X.assign(**{f"noise {j}": rng.normal(size=len(X)) for j in range(NOISE_COLUMNS)})
 
@@ -65,9 +71,12 @@ def with_noise(X: pd.DataFrame, rng: np.random.Generator) -> pd.DataFrame:
 DIRT: dict[str, Callable[[pd.DataFrame, np.random.Generator], pd.DataFrame]] = {
     "clean": lambda X, rng: X,
     "missing code": with_codes,
+    "code of -1": partial(with_codes, code=-1),
+    "code of 0": partial(with_codes, code=0),
     "slips": with_slips,
     "copies": with_copies,
     "block of gaps": with_gaps,
+    "filled gaps": with_means,
     "noise": with_noise,
 }
 
