@@ -9,8 +9,9 @@ from sklearn.metrics import adjusted_rand_score as ari
 
 import gceals
 from gceals import MixedMixture
+from gceals.cli import main
 from gceals.data.encoding import TableEncoder
-from gceals.data.fillers import Zeros, find_filler, find_zeros
+from gceals.data.fillers import StandIns, find_filler, find_minus_ones, find_zeros
 from gceals.data.wild import find_codes
 from gceals.experiments.benchmarks import planted
 
@@ -43,7 +44,16 @@ PILED = {
 def test_an_honest_column_has_no_filler(rng, kind):
     column = (MEASURED | PILED)[kind](rng).astype(float)
     assert find_filler(column) is None
-    assert find_zeros([column]) == Zeros([], []) and find_codes([column]) == [[]]
+    assert find_zeros([column]) == find_minus_ones([column]) == StandIns({}, {})
+    assert find_codes([column]) == [[]]
+
+
+LEVELS = [[0, 0.25, 0.5], [0.1, 0.15, 0.2], [10, 14.99, 20], [0, 9.99, 20], [1, 1.5, 1.6, 2]]
+
+
+@pytest.mark.parametrize("levels", [*LEVELS, [9.99, 19.99, 20, 29.99], [-1, 0, 0.5, 1, 1.5]])
+def test_the_levels_of_a_design_or_a_tariff_are_left_alone(levels):
+    assert not TableEncoder("auto").fit(pd.DataFrame({"x": np.repeat(levels, 30)})).warnings_
 
 
 @quick
@@ -69,11 +79,22 @@ def test_a_few_means_among_rounded_values_are_found():
     assert find_filler(np.r_[heights, [heights.mean()] * 3]) == heights.mean()
 
 
-def test_a_central_whole_number_that_most_cells_have_stays_and_is_named():
-    table = pd.DataFrame({"volume": np.r_[np.arange(101), [50] * 200]})
+AMBIGUOUS = {
+    "a list price": (49.99, 120, np.linspace(40, 60, 280).round(2)),
+    "a slider's default": (50, 60, np.tile(np.arange(101), 3)),
+    "a free plan": (0, 20, np.linspace(80, 120, 380).round(2)),
+    "never called": (-1, 280, np.arange(1, 121) * 3),
+}
+
+
+@pytest.mark.parametrize("kind", AMBIGUOUS)
+def test_cells_that_may_be_real_stay_and_are_named(kind):
+    value, count, others = AMBIGUOUS[kind]
+    table = pd.DataFrame({"unit price": np.r_[others, [value] * count]})
     encoder = TableEncoder("auto").fit(table)
     (warning,) = encoder.warnings_
-    assert "{'volume': [50]}" in warning and encoder.typed(table).notna().all().all()
+    assert f"{{'unit price': [{value}]}} (--missing 'unit price={value}')" in warning
+    assert encoder.typed(table).notna().all().all()
 
 
 def measurements():
@@ -111,14 +132,14 @@ SPELLINGS = {
 
 
 @pytest.mark.parametrize("spelling", SPELLINGS)
-@pytest.mark.parametrize("stand_in", [70.25, 0, -999])
+@pytest.mark.parametrize("stand_in", [70.24, 0, -999])
 def test_the_cells_that_a_warning_names_are_emptied_however_spelled(spelling, stand_in):
-    numbers = pd.Series(np.random.default_rng(0).normal(70, 5, N).round(1))
-    numbers[:36] = stand_in
-    table = SPELLINGS[spelling](numbers).to_frame("x")
+    numbers = pd.DataFrame(np.random.default_rng(0).normal(70, 5, (N, 2)).round(1)).add_prefix("x")
+    numbers.iloc[:36, 0] = numbers.iloc[36:72, 1] = stand_in
+    table = numbers.apply(SPELLINGS[spelling])
     encoder = TableEncoder("auto").fit(table)
     assert any("36 cells" in warning for warning in encoder.warnings_)
-    assert np.flatnonzero(encoder.typed(table)["x"].isna()).tolist() == list(range(36))
+    assert encoder.typed(table).isna().equals(numbers == stand_in)
 
 
 @pytest.mark.parametrize("code", [0, -1])
@@ -145,6 +166,8 @@ def test_a_short_code_is_lent_only_where_it_is_cut_off():
     rng = np.random.default_rng(0)
     columns = [rng.integers(1, 6, N), rng.normal(5000, 500, N), rng.integers(18, 99, N)]
     assert find_codes([np.r_[column, 99.0, 99, 99] for column in columns]) == [[99], [99], []]
+    premium = np.r_[rng.integers(10, 61, N), [99.0] * 80]
+    assert find_codes([np.r_[columns[0], 99.0, 99, 99], premium]) == [[99], []]
 
 
 @pytest.mark.parametrize("codes", [[-999], [-999, -998]])
@@ -155,3 +178,18 @@ def test_a_column_with_one_value_beside_its_codes_is_constant(codes):
     model = MixedMixture(3, random_state=0).fit(X)
     assert model.encoder_.columns_[-1].role == "constant"
     assert (model.predict(X.drop(columns="version")) == model.labels_).all()
+
+
+def test_a_fit_like_an_old_one_finds_its_own_codes_and_can_be_overruled(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    X, _ = measurements()
+    X.loc[:79, "x0"], X.loc[::20, "x1"] = X.loc[80:, "x0"].mean(), -999
+    X.to_csv("t.csv", index=False)
+    command = "cluster t.csv -o out.csv --save"
+    assert main(f"{command} old.gceals --method mixedmixture -k 3".split()) == 0
+    for flag, n_empty in {"": [80, 20], "--missing x0=none": [0, 20]}.items():
+        assert main(f"{command} new.gceals --like old.gceals {flag}".split()) == 0
+        new, table = gceals.load("new.gceals"), gceals.read_table("t.csv")
+        assert new.encoder_.typed(table).isna().sum().tolist()[:2] == n_empty
+        assert (pd.read_csv("out.csv")["cluster"] == new.labels_).all()
+        assert any("-999" in warning for warning in new.warnings_)

@@ -288,7 +288,7 @@ def test_fillers_and_zeros_are_gaps_in_sql_too(database):
     table = pd.DataFrame(rng.normal(50 + 3 * rng.integers(2, size=(400, 1)), size=(400, 4)))
     table = table.add_prefix("x")
     table.loc[:99, "x0"] = table.loc[100:, "x0"].mean()
-    table.loc[::20, "x1"] = 0
+    table.loc[::20, "x1"] = table.loc[1::20, "x2"] = 0
     with pytest.warns(ClusteringWarning) as caught:
         model = gceals.MixedMixture(2, random_state=0).fit(table)
     assert len(caught) == 2

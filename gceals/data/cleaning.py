@@ -6,6 +6,7 @@
 __all__ = []
 
 # %% ../../nbs/data/cleaning.ipynb #579390b1
+import shlex
 from dataclasses import replace
 
 import numpy as np
@@ -15,22 +16,29 @@ from gceals.data.cells import without_codes
 from gceals.data.columns import Role
 from gceals.data.doubts import Doubt, counted
 from gceals.data.features import ReadColumn, as_floats, typed_features
-from gceals.data.fillers import find_filler, find_zeros, may_be_a_default
+from gceals.data.fillers import find_fillers, find_minus_ones, find_zeros
 from gceals.data.guessing import infer_column
 from gceals.data.requests import Request
 from gceals.data.wild import Fences, fence_off, find_codes, find_fences, own_codes
 
 # %% ../../nbs/data/cleaning.ipynb #80bc89f9
-_OVERRULE = "If they are real, pass missing_values={{{name!r}: []}} (--missing none)."
+def _setting(name: str, code: str = "") -> str:
+    """Spell `missing_values` for one column, in Python and for the command."""
+    flag = shlex.quote(f"{name}={code or 'none'}")
+    return f"missing_values={{{name!r}: [{code}]}} (--missing {flag})"
 
 
 def _has_numbers(read: ReadColumn) -> bool:
     return read.column.screened and read.column.role.is_number and read.form.kind == "number"
 
 
+def _as_text(codes: list[float]) -> list[str]:
+    return [np.format_float_positional(float(code), trim="-") for code in codes]
+
+
 def _spellings(read: ReadColumn, codes: list[float]) -> list[str]:
     """Write the codes as numbers, and as any cells do that those would miss, such as `0 kg`."""
-    plain = [np.format_float_positional(code, trim="-") for code in codes]
+    plain = _as_text(codes)
     if pd.api.types.is_numeric_dtype(read.cells):
         return plain
     coded = read.cells[np.isin(as_floats(read.parsed), codes)]
@@ -53,21 +61,18 @@ def _code_doubt(name: str, numbers: np.ndarray, codes: list[float]) -> Doubt:
     cells = counted(int(np.isin(numbers, codes).sum()), "cell")
     message = (
         f"Column {name!r} has {shown} in {cells}, apart from its other values. They are taken for "
-        f"a missing-value code and read as empty. {_OVERRULE.format(name=name)}"
+        f"a missing-value code and read as empty. If they are real, pass {_setting(name)}."
     )
     return Doubt(f"code {shown}", name, message)
 
 
-def _numbers(used: dict[str, ReadColumn]) -> dict[str, np.ndarray]:
-    return {
+def _empty_codes(used: dict[str, ReadColumn], requests: dict[str, Request]) -> list[Doubt]:
+    numbers = {
         name: as_floats(typed_features(read, {})[name])
         for name, read in used.items()
         if _has_numbers(read)
     }
-
-
-def _empty_codes(used: dict[str, ReadColumn], requests: dict[str, Request]) -> list[Doubt]:
-    numbers, doubts = _numbers(used), []
+    doubts = []
     for name, codes in zip(numbers, find_codes(list(numbers.values())), strict=True):
         if codes:
             doubts.append(_code_doubt(name, numbers[name], codes))
@@ -75,44 +80,38 @@ def _empty_codes(used: dict[str, ReadColumn], requests: dict[str, Request]) -> l
     return doubts
 
 # %% ../../nbs/data/cleaning.ipynb #42ff300d
-def _filler_doubt(name: str, numbers: np.ndarray, filler: float) -> Doubt:
-    message = (
-        f"Column {name!r} has {filler:.6g} in {counted(int((numbers == filler).sum()), 'cell')}, "
-        "at the centre of its other values. They are taken for gaps that were filled with the mean "
-        f"or median, and read as empty. {_OVERRULE.format(name=name)}"
-    )
-    return Doubt("filler", name, message)
+_APART = "apart from its other values, as a missing-value code would be"
+_CENTRAL = "at the centre of its other values, as a mean or median that filled gaps would be"
+_FILLER_SCREENS = ((find_minus_ones, _APART), (find_zeros, _APART), (find_fillers, _CENTRAL))
 
 
-def _kept_doubt(name: str, numbers: np.ndarray, value: int, where: str) -> Doubt:
-    message = (
-        f"Column {name!r} has {value} in {counted(int((numbers == value).sum()), 'cell')}, {where} "
-        "its other values. They are used as they are, and may become a cluster. If they stand for "
-        f"empty cells, pass missing_values={{{name!r}: [{value}]}} (--missing COL={value})."
-    )
-    return Doubt(f"kept {where}", name, message)
+def _filler_doubt(name: str, numbers: np.ndarray, value: float, where: str, sure: bool) -> Doubt:
+    (spelled,), cells = _as_text([value]), counted(int((numbers == value).sum()), "cell")
+    if sure:
+        action = f"They are read as empty. If they are real, pass {_setting(name)}."
+    else:
+        action = (
+            "They are used as they are, and may become a cluster. If they stand for empty cells, "
+            f"pass {_setting(name, spelled)}."
+        )
+    cause = f"{where} {sure} {value if where == _APART else ''}"
+    return Doubt(cause, name, f"Column {name!r} has {value:.6g} in {cells}, {where}. {action}")
 
 
 def _empty_fillers(used: dict[str, ReadColumn], requests: dict[str, Request]) -> list[Doubt]:
     doubts = []
-    for name, numbers in _numbers(used).items():
-        if (filler := find_filler(numbers)) is None:
-            continue
-        if may_be_a_default(filler, numbers):
-            doubts.append(_kept_doubt(name, numbers, int(filler), "at the centre of"))
-        else:
-            doubts.append(_filler_doubt(name, numbers, filler))
-            used[name] = _without(used[name], [filler], requests[name])
-    return doubts
-
-
-def _empty_zeros(used: dict[str, ReadColumn], requests: dict[str, Request]) -> list[Doubt]:
-    numbers = _numbers(used)
-    names, zeros = list(numbers), find_zeros(list(numbers.values()))
-    doubts = [_kept_doubt(names[j], numbers[names[j]], 0, "apart from") for j in zeros.doubtful]
-    for name in (names[j] for j in zeros.codes):
-        doubts.append(_code_doubt(name, numbers[name], [0]))
-        used[name] = _without(used[name], [0.0], requests[name])
+    for screen, where in _FILLER_SCREENS:
+        numbers = {
+            name: as_floats(read.parsed)
+            for name, read in used.items()
+            if _has_numbers(read) and read.column.role is Role.NUMERIC
+        }
+        names, found = list(numbers), screen(list(numbers.values()))
+        for j, value in (found.sure | found.doubtful).items():
+            name = names[j]
+            doubts.append(_filler_doubt(name, numbers[name], value, where, j in found.sure))
+            if j in found.sure:
+                used[name] = _without(used[name], [value], requests[name])
     return doubts
 
 # %% ../../nbs/data/cleaning.ipynb #3ff8e5b4
@@ -129,7 +128,7 @@ def _slip_doubt(name: str, slips: pd.Series) -> Doubt:
     shown = ", ".join(f"{v:.15g}" if isinstance(v, float) else str(v) for v in examples)
     message = (
         f"Column {name!r} has {counted(len(slips), 'cell')} far outside its other values "
-        f"({shown}). They are read as empty. {_OVERRULE.format(name=name)}"
+        f"({shown}). They are read as empty. If they are real, pass {_setting(name)}."
     )
     return Doubt("far outside", name, message)
 
@@ -156,6 +155,5 @@ def clean(
 ) -> tuple[list[ReadColumn], list[Doubt]]:
     """Return the columns with their false cells read as empty, and what to tell the user."""
     used = {read.column.name: read for read in columns}
-    doubts = _empty_codes(used, requests) + _empty_fillers(used, requests)
-    doubts += _empty_zeros(used, requests) + _fence_slips(used)
+    doubts = _empty_codes(used, requests) + _empty_fillers(used, requests) + _fence_slips(used)
     return list(used.values()), doubts

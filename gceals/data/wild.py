@@ -20,18 +20,16 @@ NINES_GAP = 1  # spans, for one that is spelled like a code
 WILD_GAP = 10  # spans, for any cell at all
 MANY_VALUES = 10  # with fewer the span is a few steps, and a true count can lie several spans out
 LEAST_NEGATIVE_CODE = -9
-FEWEST_STEPS = 4  # beside a shorter scale, such as 1 and 2, -1 may be an answer like the others
 
 
 def _spelled_as_code(value: float) -> bool:
     return re.fullmatch(r"-?(9+[78]?|77+|88+)(\.9+)?", f"{value:.15g}") is not None
 
 
-def _is_off_the_scale(rest: np.ndarray) -> bool:
-    """Tell whether -1 cannot belong with the sorted values `rest`."""
-    if len(rest) < FEWEST_STEPS or rest[0] < 0:
-        return False
-    return bool(rest[0] > 0 or (rest % 1).any())
+def _span(rest: np.ndarray) -> float:
+    if len(rest) < MANY_VALUES and (rest % 1).any():
+        return float(max(np.ptp(rest), np.abs(rest).max()))
+    return float(np.ptp(rest))
 
 
 def _are_codes(ends: np.ndarray, counts: np.ndarray, rest: np.ndarray) -> bool:
@@ -40,9 +38,7 @@ def _are_codes(ends: np.ndarray, counts: np.ndarray, rest: np.ndarray) -> bool:
         return True
     if counts.max() < FEWEST_REPEATS or (ends == 0).any():
         return False
-    if ends.tolist() == [-1] and _is_off_the_scale(rest):
-        return True
-    gap = max(ends.min() - rest[-1], rest[0] - ends.max()) / (rest[-1] - rest[0])
+    gap = max(ends.min() - rest[-1], rest[0] - ends.max()) / _span(rest)
     if all(map(_spelled_as_code, ends)):
         only_negatives = ends.max() <= LEAST_NEGATIVE_CODE and rest[0] >= 0
         return bool(gap >= NINES_GAP or only_negatives)
@@ -67,6 +63,7 @@ def own_codes(column: np.ndarray) -> list[float]:
 
 # %% ../../nbs/data/wild.ipynb #53320de2
 LONG_CODE = 100  # and any larger number
+MOST_SCATTERED = 0.1  # of a column's cells; more may be a group
 NEARBY = 5  # we compare a value with this many times as many cells beside it
 
 
@@ -78,12 +75,6 @@ def is_cut_off(value: float, others: np.ndarray) -> bool:
     return bool(distances[0] > distances[MANY_VALUES - 1] - distances[0])
 
 
-def _holds_short_code(code: float, n_hits: int, others: np.ndarray) -> bool:
-    if code == -1:
-        return bool(len(others) >= FEWEST_STEPS and others[0] >= 0)
-    return n_hits >= FEWEST_REPEATS and is_cut_off(code, others)
-
-
 def _holds_code(column: np.ndarray, code: float) -> bool:
     """Tell whether another column's code is one here too."""
     hits = column == code
@@ -93,7 +84,8 @@ def _holds_code(column: np.ndarray, code: float) -> bool:
     if not len(others):
         return False
     if abs(code) < LONG_CODE:
-        return _holds_short_code(code, hits.sum(), np.unique(others))
+        are_few = FEWEST_REPEATS <= hits.sum() <= MOST_SCATTERED * (hits.sum() + len(others))
+        return bool(are_few and is_cut_off(code, np.unique(others)))
     if not others.min() <= code <= others.max():
         return True
     nearby = others[np.argsort(np.abs(others - code))[: NEARBY * hits.sum()]]
@@ -102,7 +94,7 @@ def _holds_code(column: np.ndarray, code: float) -> bool:
 
 
 def _is_lent(code: float) -> bool:
-    return abs(code) >= LONG_CODE or code == -1 or _spelled_as_code(code)
+    return abs(code) >= LONG_CODE or _spelled_as_code(code)
 
 
 def find_codes(columns: Sequence[np.ndarray]) -> list[list[float]]:

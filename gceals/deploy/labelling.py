@@ -156,7 +156,12 @@ def _formats_like(
     """Return an old model's formats, to settle what a new file's own cells leave open."""
     used = _used(like)
     found = {name: used[old] for old, name in match_names(used, names).items()}
-    return _converted({name: form for name, form in found.items() if requests[name].role is None})
+    forms = {
+        name: replace(form, missing=requests[name].missing or ())  # the new fit finds its own codes
+        for name, form in found.items()
+        if requests[name].role is None
+    }
+    return _converted(forms)
 
 
 def _used(model: TableClusterer) -> dict[str, Any]:
