@@ -43,7 +43,12 @@ def _robustness() -> list[str]:
     means = rows.groupby("dirt")["ari"].mean()
     kept = means / means["clean"]
     gaps = kept.pop("block of gaps")
-    return [f"keeps at least {kept.min():.0%} of its score", f"{gaps:.0%} with a block of gaps"]
+    filled = min(map(kept.pop, ["filled gaps", "code of 0", "code of -1"]))
+    return [
+        f"keeps at least {kept.min():.0%} of its score",
+        f"{gaps:.0%} with a block of gaps",
+        f"at least {filled:.0%} where gaps were filled with means, zeros or minus ones",
+    ]
 
 
 def _speed() -> list[str]:
