@@ -1,5 +1,8 @@
 """Each shortcut of the paper's sweep computes what the plain route does."""
 
+import platform
+import shutil
+
 import numpy as np
 import pytest
 import torch
@@ -49,18 +52,40 @@ def two_gradients(objective, network):
     return terms["loss"], torch.cat([gradient.flatten(2) for gradient in gradients], 2)
 
 
-@pytest.mark.parametrize(
-    ("loss", "network"), [(name, LINEAR) for name in LOSSES] + [("gmm", net) for net in DEEPER]
-)
-def test_the_compiled_gradient_is_autograds(loss, network):
-    if native.library(5) is None:
-        pytest.skip("no C++ compiler")
+def check_compiled_gradient(loss, network):
     plain, other = LOSSES[loss](), LOSSES[loss]()
     fast = compiled(other, network, ROWS)
     assert fast is not other
     (value, gradient), (expected, slope) = (two_gradients(o, network) for o in (fast, plain))
     assert_close(value, expected, rtol=1e-3, atol=1e-5)
     assert ((gradient - slope).norm(dim=2) < 3e-3 * slope.norm(dim=2)).all()
+
+
+@pytest.mark.parametrize(
+    ("loss", "network"), [(name, LINEAR) for name in LOSSES] + [("gmm", net) for net in DEEPER]
+)
+def test_the_compiled_gradient_is_autograds(loss, network):
+    if native.library(5) is None:
+        pytest.skip("no C++ compiler")
+    check_compiled_gradient(loss, network)
+
+
+@pytest.fixture
+def without_avx(monkeypatch):
+    if platform.machine() != "x86_64" or shutil.which("g++") is None:
+        pytest.skip("needs g++ on x86")
+    monkeypatch.setenv("CXX", "g++ -mno-avx")
+    native.library.cache_clear()
+    yield
+    native.library.cache_clear()
+
+
+def test_narrow_registers_get_narrow_vectors_and_the_same_gradient(without_avx):
+    assert native.library(5).lanes() == 4
+    for loss in LOSSES:
+        check_compiled_gradient(loss, LINEAR)
+    for network in DEEPER:
+        check_compiled_gradient("gmm", network)
 
 
 def test_without_a_compiler_the_sweep_stays_on_torch(monkeypatch, tmp_path):

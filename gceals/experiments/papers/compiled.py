@@ -70,9 +70,6 @@ class _Sweep(ctypes.Structure):
     ]
 
 
-_LANES = 16  # the rows in one vector of the C++
-
-
 def _padded(values: Tensor) -> Tensor:
     """Copy (..., n) values, with zeros for rows that make n a multiple of `ROW_MULTIPLE`."""
     return pad(values, (0, -values.shape[-1] % ROW_MULTIPLE)).contiguous()
@@ -81,8 +78,11 @@ def _padded(values: Tensor) -> Tensor:
 class _Compiled(Objective):
     """Another objective, whose full-batch gradient comes from the C++."""
 
-    def __init__(self, plain: Any, network: DenseAutoencoder, loss: _Loss, epoch: Any) -> None:
-        self.plain, self.network, self.loss, self.epoch = plain, network, loss, epoch
+    def __init__(
+        self, plain: Any, network: DenseAutoencoder, loss: _Loss, built: ctypes.CDLL
+    ) -> None:
+        self.plain, self.network, self.loss = plain, network, loss
+        self.epoch, self.lanes = built.epoch, built.lanes()
         self.trained = plain.trained
 
     def start(self, state: State, rows: Rows, Z: Tensor, seed: int) -> None:
@@ -94,7 +94,7 @@ class _Compiled(Objective):
         self.sweep = _Sweep(
             n_tables=n_tables,
             n_runs=Z.shape[1],
-            n=n_rows // _LANES,
+            n=n_rows // self.lanes,
             width=width,
             K=len(self.tensors["q"]),
             depth=len(self.network.hidden) + 1,
@@ -132,7 +132,7 @@ class _Compiled(Objective):
                 self.outputs.append(state[names[0]].new_empty(width, n_rows))
                 tensors = [held[name] for held in (state, self.gradients) for name in names]
                 addresses = [tensor.data_ptr() for tensor in (*tensors, self.outputs[-1])]
-                length = windows * n_rows // _LANES
+                length = windows * n_rows // self.lanes
                 layers.append(_Layer(n_in, n_out, length, index > 0, *addresses))
         return layers
 
@@ -160,4 +160,4 @@ def compiled(objective: Objective, network: DenseAutoencoder, rows: Rows) -> Obj
     if loss is None or network.negative_slope or not rows.table.is_cpu:
         return objective
     built = library(network.latent_dim)
-    return objective if built is None else _Compiled(objective, network, loss, built.epoch)
+    return objective if built is None else _Compiled(objective, network, loss, built)

@@ -17,8 +17,18 @@ from pathlib import Path
 
 # %% ../../../nbs/experiments/papers/native.ipynb #c8f778f4
 _LANES = """
-typedef float Lanes __attribute__((vector_size(64)));
-typedef int Bits __attribute__((vector_size(64)));
+#if defined(__AVX512F__)
+constexpr int BYTES = 64, REGISTERS = 32;
+#elif defined(__AVX__)
+constexpr int BYTES = 32, REGISTERS = 16;
+#else
+constexpr int BYTES = 16, REGISTERS = 16;
+#endif
+extern "C" int lanes() { return BYTES / sizeof(float); }
+
+typedef float Lanes __attribute__((vector_size(BYTES)));
+typedef int Bits __attribute__((vector_size(BYTES)));
+typedef float Sixteen __attribute__((vector_size(64)));
 typedef float Eight __attribute__((vector_size(32)));
 typedef float Four __attribute__((vector_size(16)));
 #define EACH(i, n) for (int i = 0; i < (n); i++)
@@ -28,11 +38,9 @@ constexpr float LN2 = 0.69314718f;
 static inline Lanes larger(Lanes a, Lanes b) { return a > b ? a : b; }
 static inline Lanes all(float value) { return value - Lanes{}; }
 
-static inline float total(Lanes v) {
-  Eight half = ((Eight*)&v)[0] + ((Eight*)&v)[1];
-  Four quarter = ((Four*)&half)[0] + ((Four*)&half)[1];
-  return (quarter[0] + quarter[2]) + (quarter[1] + quarter[3]);
-}
+static inline float total(Four v) { return (v[0] + v[2]) + (v[1] + v[3]); }
+static inline float total(Eight v) { return total(((Four*)&v)[0] + ((Four*)&v)[1]); }
+static inline float total(Sixteen v) { return total(((Eight*)&v)[0] + ((Eight*)&v)[1]); }
 
 // For x <= 0. Below -40 it is 0, since numbers near underflow slow a processor a hundredfold.
 static inline Lanes exponential(Lanes x) {
@@ -59,6 +67,9 @@ struct Layer {
   Lanes* output;
 };
 
+// A block's sums take about three quarters of the registers, and its inputs the rest.
+constexpr int OUTPUTS = REGISTERS / (STRIP + 1), SIDE = REGISTERS == 32 ? 5 : 3;
+
 // Covers first..n with blocks of Size, and then with smaller ones.
 template <int Size, class Work> static inline void in_blocks(int first, int n, Work work) {
   for (; first + Size <= n; first += Size) work.template operator()<Size>(first);
@@ -69,7 +80,7 @@ template <int Size, class Work> static inline void in_blocks(int first, int n, W
 template <class Store> static inline void multiply(
     const float* w, long n_out, long down, long n_in, long across,
     const Lanes* x, long length, Store store) {
-  in_blocks<8>(0, n_out, [=]<int Size>(int first) {
+  in_blocks<OUTPUTS>(0, n_out, [=]<int Size>(int first) {
     for (long j = 0; j < length; j += STRIP) {
       Lanes sums[Size][STRIP] = {};
       EACH(i, n_in) UNROLLED(o, Size) UNROLLED(c, STRIP)
@@ -89,8 +100,8 @@ static void forward(const Layer l, long run, const Lanes* x, bool relu) {
 
 static void to_weights(const Layer l, long run, const Lanes* x) {
   float* gradient = l.weight_gradient + run * l.n_out * l.n_in;
-  in_blocks<5>(0, l.n_out, [=]<int Outs>(int out) {
-    in_blocks<5>(0, l.n_in, [=]<int Ins>(int in) {
+  in_blocks<SIDE>(0, l.n_out, [=]<int Outs>(int out) {
+    in_blocks<SIDE>(0, l.n_in, [=]<int Ins>(int in) {
       Lanes sums[Outs][Ins] = {};
       EACH(j, l.length) UNROLLED(o, Outs) UNROLLED(i, Ins)
         sums[o][i] += l.output[(out + o) * l.length + j] * x[(in + i) * l.length + j];
@@ -318,8 +329,9 @@ extern "C" void epoch(const Sweep* sweep, float* terms) {
 """
 
 # %% ../../../nbs/experiments/papers/native.ipynb #fd2f084b
-_STRIP = 3  # Lanes a block: 8 outputs by 3 Lanes leave room in 32 registers for their inputs
-ROW_MULTIPLE = 16 * _STRIP  # tables are padded to a multiple of this many rows
+_STRIP = 3  # the Lanes in one row of a block
+_MOST_LANES = 16
+ROW_MULTIPLE = _MOST_LANES * _STRIP  # tables are padded to a multiple of this many rows
 _FLAGS = "-std=c++20 -O2 -march=native -ffp-contract=fast -fno-math-errno -fno-strict-aliasing"
 
 
