@@ -37,6 +37,7 @@ LOSSES = {
     "idec": lambda: SelfTraining(3, GAMMAS, n_init=1),
 }
 DEEPER = [DenseAutoencoder(13, 5, (32, 16)), *(ConvAutoencoder(13, 5, c) for c in [(4,), (4, 8)])]
+CASES = [(name, LINEAR) for name in LOSSES] + [("gmm", net) for net in DEEPER]
 
 
 def two_gradients(objective, network):
@@ -61,9 +62,7 @@ def check_compiled_gradient(loss, network):
     assert ((gradient - slope).norm(dim=2) < 3e-3 * slope.norm(dim=2)).all()
 
 
-@pytest.mark.parametrize(
-    ("loss", "network"), [(name, LINEAR) for name in LOSSES] + [("gmm", net) for net in DEEPER]
-)
+@pytest.mark.parametrize(("loss", "network"), CASES)
 def test_the_compiled_gradient_is_autograds(loss, network):
     if native.library(5) is None:
         pytest.skip("no C++ compiler")
@@ -71,29 +70,27 @@ def test_the_compiled_gradient_is_autograds(loss, network):
 
 
 @pytest.fixture
-def without_avx(monkeypatch):
-    if platform.machine() != "x86_64" or shutil.which("g++") is None:
-        pytest.skip("needs g++ on x86")
-    monkeypatch.setenv("CXX", "g++ -mno-avx")
+def fresh_build():
+    """Compile anew with the test's own CXX, and hide that build from other tests."""
     native.library.cache_clear()
     yield
     native.library.cache_clear()
 
 
-def test_narrow_registers_get_narrow_vectors_and_the_same_gradient(without_avx):
+def test_narrow_registers_get_narrow_vectors_and_the_same_gradient(fresh_build, monkeypatch):
+    if platform.machine() != "x86_64" or shutil.which("g++") is None:
+        pytest.skip("needs g++ on x86")
+    monkeypatch.setenv("CXX", "g++ -mno-avx")
     assert native.library(5).lanes() == 4
-    for loss in LOSSES:
-        check_compiled_gradient(loss, LINEAR)
-    for network in DEEPER:
-        check_compiled_gradient("gmm", network)
+    for loss, network in CASES:
+        check_compiled_gradient(loss, network)
 
 
-def test_without_a_compiler_the_sweep_stays_on_torch(monkeypatch, tmp_path):
+def test_without_a_compiler_the_sweep_stays_on_torch(fresh_build, monkeypatch, tmp_path):
     monkeypatch.setenv("CXX", str(tmp_path / "no-compiler"))
     objective = LOSSES["gmm"]()
     with pytest.warns(UserWarning, match="runs on torch"):
         assert compiled(objective, DenseAutoencoder(13, 7), ROWS) is objective
-    native.library.cache_clear()
 
 
 def test_a_loss_that_the_compiled_code_lacks_stays_on_torch():
