@@ -55,6 +55,23 @@ def determined_by(column: np.ndarray, is_number: bool, codes: np.ndarray) -> np.
     settled = changes <= MOST_CHANGES * by_chance
     return covered & settled & (by_chance >= FEWEST_BY_CHANCE)
 
+# %% ../../../nbs/models/screens/copies.ipynb #cb0af944
+SMOOTH = 1 / 3  # of the changes by chance; months pass among weekly dates
+
+
+def follows_order(column: np.ndarray, codes: np.ndarray) -> np.ndarray:
+    """Tell which columns of `codes` seldom change from one value of a number to the next."""
+    known = np.flatnonzero(~np.isnan(column))
+    one_each = codes[known[np.unique(column[known], return_index=True)[1]]]
+    first, second = one_each[:-1], one_each[1:]
+    by_chance = _changes(first, np.random.default_rng(0).permutation(second))
+    return _changes(first, second) <= SMOOTH * by_chance
+
+
+def codes_of(cells: np.ndarray) -> np.ndarray:
+    """Number the values of each column, with -1 for a gap."""
+    return np.array([pd.factorize(column)[0] for column in cells.T], np.int16).T
+
 # %% ../../../nbs/models/screens/copies.ipynb #c66a7dd9
 MOST_REVERSALS = 0.02  # as a share of the steps
 FEWEST_STEPS = 20  # with fewer, two columns can rise together by luck
@@ -111,13 +128,20 @@ def _other_units(numbers: np.ndarray, b: int, correlations: np.ndarray) -> list[
     return found
 
 
-def find_copies(cells: np.ndarray, n_numeric: int, wanted: np.ndarray) -> dict[int, int]:
-    """Map each column of shuffled rows that repeats another to it. Those marked `wanted` stay."""
-    cells = _without_repeats(cells, n_numeric)
+def find_copies(
+    cells: np.ndarray, n_numeric: int, wanted: np.ndarray, of_one_key: bool = False
+) -> dict[int, int]:
+    """Map each column of shuffled rows that repeats another to it. Those marked `wanted` stay.
+
+    Among the columns `of_one_key`, rows are bound to repeat, and a number claims only the columns
+    that follow its order.
+    """
+    if not of_one_key:
+        cells = _without_repeats(cells, n_numeric)
     n_values, is_number = count_values(cells), np.arange(cells.shape[1]) < n_numeric
     few = np.flatnonzero(~is_number | (n_values <= MOST_VALUES))
     compare_levels = 0 < len(few) * cells.shape[1] <= MOST_PAIRS
-    codes = np.array([pd.factorize(cells[:, j])[0] for j in few], np.int16).T
+    codes = codes_of(cells[:, few])
     correlations = _rank_correlations(cells[:, :n_numeric])
 
     copies: dict[int, int] = {}
@@ -127,7 +151,10 @@ def find_copies(cells: np.ndarray, n_numeric: int, wanted: np.ndarray) -> dict[i
             continue
         unclaimed[b], claims = False, []
         if compare_levels:
-            claims += few[determined_by(cells[:, b], is_number[b], codes)].tolist()
+            determined = determined_by(cells[:, b], is_number[b], codes)
+            if of_one_key and is_number[b]:
+                determined &= follows_order(cells[:, b], codes)
+            claims += few[determined].tolist()
         if is_number[b]:
             claims += _other_units(cells, b, np.where(unclaimed[:n_numeric], correlations[b], 0))
         copies |= {a: b for a in claims if unclaimed[a]}

@@ -6,6 +6,9 @@
 __all__ = []
 
 # %% ../../../nbs/models/screens/dependence.ipynb #e316ae9f
+from collections.abc import Sequence
+from dataclasses import dataclass
+
 import numpy as np
 from scipy.special import chdtrc
 
@@ -68,6 +71,30 @@ def _p_values(statistics: np.ndarray, freedom: np.ndarray, pairs: np.ndarray) ->
     many = chdtrc(np.maximum((freedom * pairs).sum(axis=1), 1) / c, statistics.sum(axis=1) / c)
     return np.minimum(one, many)
 
+# %% ../../../nbs/models/screens/dependence.ipynb #58ebc5d3
+@dataclass(frozen=True)
+class Family:
+    """The columns that one key fixes."""
+
+    columns: np.ndarray  # their places
+    key: np.ndarray  # (n,)
+
+    def draws(self) -> tuple[np.ndarray, np.ndarray]:
+        """Return one row for each value of the key, and the number of rows with that value."""
+        known = np.flatnonzero(~np.isnan(self.key))
+        _, firsts, sizes = np.unique(self.key[known], return_index=True, return_counts=True)
+        return known[firsts], sizes
+
+
+def _inflation(families: Sequence[Family], n_columns: int) -> np.ndarray:
+    """Return Eq. 4 for each pair of columns in one family, and 1 for the others."""
+    factors = np.ones((n_columns, n_columns), np.float32)
+    for family in families:
+        sizes = family.draws()[1]
+        factors[np.ix_(family.columns, family.columns)] = sizes @ sizes / sizes.sum()
+    np.fill_diagonal(factors, 1)
+    return factors
+
 # %% ../../../nbs/models/screens/dependence.ipynb #4584d76a
 LEAST_EXPECTED = 5  # rows that two flags would share by chance, before sharing none is a rule
 BELL = 0.5  # two equal modes 4 sd apart take 1.3 off the kurtosis
@@ -104,7 +131,7 @@ def has_modes(column: np.ndarray) -> bool:
     return len(valleys(values, values.min(), values.max())) > 0
 
 
-def find_noise(cells: np.ndarray, n_numeric: int) -> np.ndarray:
+def find_noise(cells: np.ndarray, n_numeric: int, families: Sequence[Family] = ()) -> np.ndarray:
     """Mark the columns that depend on no other and have no modes. A very wide table has none."""
     m = cells.shape[1]
     degree = 2 if m <= NARROW else 1
@@ -113,10 +140,12 @@ def find_noise(cells: np.ndarray, n_numeric: int) -> np.ndarray:
         return np.zeros(m, bool)
     statistics, freedom, trends = pair_statistics(blocks, ~np.isnan(cells))
     pairs = ~np.eye(m, dtype=bool) & ~_dummies_of_one_fact(cells)
-    noise = _p_values(statistics, freedom, pairs) > LEVEL
-    noise &= _p_values(trends, np.ones(1), pairs) > LEVEL
+    inflation = _inflation(families, m)
+    noise = _p_values(statistics / inflation, freedom, pairs) > LEVEL
+    noise &= _p_values(trends / inflation, np.ones(1), pairs) > LEVEL
+    drawn = {j: family.draws()[0] for family in families for j in family.columns}
     for j in np.flatnonzero(noise[:n_numeric]):
-        noise[j] = not has_modes(cells[:, j])
+        noise[j] = not has_modes(cells[drawn.get(j, slice(None)), j])
     return noise
 
 # %% ../../../nbs/models/screens/dependence.ipynb #9a5dda80

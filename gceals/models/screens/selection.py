@@ -18,8 +18,9 @@ from gceals.data.doubts import counted, quoted
 from gceals.data.encoded import Encoded
 from gceals.data.encoding import TableEncoder
 from gceals.data.requests import match_key, match_keys
-from gceals.models.screens.copies import cells_of, find_copies
-from gceals.models.screens.dependence import MOST_CONTRASTS, explained, find_noise
+from gceals.models.screens.copies import cells_of
+from gceals.models.screens.dependence import MOST_CONTRASTS, Family, explained, find_noise
+from gceals.models.screens.keys import find_overlaps
 
 # %% ../../../nbs/models/screens/selection.ipynb #45117698
 @dataclass(frozen=True)
@@ -145,6 +146,8 @@ class Screened:
 
     copies: dict[int, int] = field(default_factory=dict)  # each copy's source
     noise: list[int] = field(default_factory=list)
+    keys: dict[int, list[int]] = field(default_factory=dict)  # the facts that each stands for
+    replaced: list[int] = field(default_factory=list)  # the keys that are left out
 
 
 def _screen(data: Encoded, offered: Selection, wanted: np.ndarray) -> Screened:
@@ -152,11 +155,21 @@ def _screen(data: Encoded, offered: Selection, wanted: np.ndarray) -> Screened:
     if len(places) > MOST_CONTRASTS:
         return Screened()
     cells, p, wanted = cells_of(offered.apply(data)), len(offered.numeric), wanted[places]
-    copies = find_copies(cells, p, wanted)
-    left = np.setdiff1d(np.arange(len(places)), list(copies))
-    noise = find_noise(cells[:, left], int((left < p).sum()))
+    overlaps = find_overlaps(cells, p, wanted)
+    replaced = [key for key in overlaps.keys if key >= p]
+    left = np.setdiff1d(np.arange(len(places)), [*overlaps.copies, *replaced])
+    families = [
+        Family(np.flatnonzero(np.isin(left, [key, *facts])), cells[:, key])
+        for key, facts in overlaps.keys.items()
+    ]
+    noise = find_noise(cells[:, left], int((left < p).sum()), families)
     dropped = [] if noise.all() else places[left[noise & ~wanted[left]]].tolist()
-    return Screened({int(places[a]): int(places[b]) for a, b in copies.items()}, dropped)
+    return Screened(
+        copies={int(places[a]): int(places[b]) for a, b in overlaps.copies.items()},
+        noise=dropped,
+        keys={int(places[key]): sorted(places[own].tolist()) for key, own in overlaps.keys.items()},
+        replaced=places[replaced].tolist(),
+    )
 
 
 def select_columns(
@@ -172,10 +185,21 @@ def select_columns(
     if gaps == "use":
         wanted |= _empty_cells(data, encoder).any(axis=0)
     found = _screen(data, offered, wanted)
-    weights[[*found.copies, *found.noise]] = 0
+    weights[[*found.copies, *found.noise, *found.replaced]] = 0
     return _in_order(data, weights, unknown, careful), found
 
 # %% ../../../nbs/models/screens/selection.ipynb #9a9e7b87
+def _key_note(names: list[str], key: int, found: Screened) -> str:
+    facts = quoted(names[a] for a in found.keys[key])
+    note = f"Each value of {names[key]!r} comes with its own {facts}, as in a joined table."
+    if key in found.replaced:
+        return (
+            f"{note} What it stands for takes its place. A weight keeps it in (column_weights, "
+            "--weight)."
+        )
+    return f"{note} If {names[key]!r} is only an identifier, leave it out (ignore, --ignore)."
+
+
 def selection_notes(data: Encoded, encoder: TableEncoder, found: Screened, gaps: str) -> list[str]:
     """Say in sentences which columns overlap, which were left out, and what gaps did."""
     names, notes = feature_names(encoder), []
@@ -185,6 +209,7 @@ def selection_notes(data: Encoded, encoder: TableEncoder, found: Screened, gaps:
             f"{names[source]!r} overlaps with {quoted(copies)}, which it determines, so that fact "
             "counts once."
         )
+    notes += [_key_note(names, key, found) for key in found.keys if key not in found.noise]
     if found.noise:
         notes.append(
             f"Left out {counted(len(found.noise), 'column')} unrelated to every other, since noise "
@@ -212,6 +237,8 @@ def column_use(
     notes = ["" if weight == 1 else "weighted as asked" for weight in weights]
     for copy, source in found.copies.items():
         notes[copy] = f"repeats {names[source]!r}"
+    for key in found.replaced:
+        notes[key] = f"stands for {quoted((names[a] for a in found.keys[key]), most=3)}"
     for j in found.noise:
         notes[j] = "unrelated to every other column"
     use = {"weight": weights, "importance": importance, "note": notes}
