@@ -72,6 +72,20 @@ def test_a_price_is_no_copy_of_its_product():
     assert weights["rent"] == 1 and weights["shop"] == 0
 
 
+def test_a_lone_category_is_no_copy_of_a_number_that_happens_to_tell_the_shops_apart():
+    X, _ = sales(None)
+    assert fit(X[["area", "format", "total"]]).column_use_["note"]["format"] == ""
+
+
+def test_a_numbered_key_that_stays_beside_its_facts_is_pointed_out():
+    X, y = sales("number")
+    X["shop"] += 20 * y  # numbered in blocks, so it passes the screen for noise
+    X["shop"] = X["shop"] * 1000 + X.groupby("area").ngroup()
+    assert any(
+        "If 'shop' is only an identifier" in note for note in fit(X.drop(columns="area")).notes_
+    )
+
+
 @pytest.mark.parametrize("named", [True, False])
 @pytest.mark.parametrize("n_shops", [24, 80])
 def test_a_join_that_has_nothing_to_do_with_the_groups_is_left_out(named, n_shops):

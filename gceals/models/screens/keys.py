@@ -74,7 +74,8 @@ def find_overlaps(cells: np.ndarray, n_numeric: int, wanted: np.ndarray) -> Over
             continue
         inner = _copies_among(cells, n_numeric, loose)
         facts = [a for a in loose if a not in inner]
-        if len(facts) > 1 or facts[0] < n_numeric:
+        is_chain = len(facts) == 1 and min(key, *facts) >= n_numeric
+        if not is_chain:
             keys[key] = facts
             copies = {a: source for a, source in copies.items() if a not in facts} | inner
     return Overlaps(copies, keys)

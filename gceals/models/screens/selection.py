@@ -209,7 +209,10 @@ def selection_notes(data: Encoded, encoder: TableEncoder, found: Screened, gaps:
             f"{names[source]!r} overlaps with {quoted(copies)}, which it determines, so that fact "
             "counts once."
         )
-    notes += [_key_note(names, key, found) for key in found.keys if key not in found.noise]
+    for key, facts in found.keys.items():
+        is_beside_facts = key not in found.noise and not set(facts) <= set(found.noise)
+        if key in found.replaced or is_beside_facts:
+            notes.append(_key_note(names, key, found))
     if found.noise:
         notes.append(
             f"Left out {counted(len(found.noise), 'column')} unrelated to every other, since noise "
