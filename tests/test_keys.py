@@ -140,3 +140,11 @@ def test_two_counts_that_are_mostly_zero_together_are_no_join():
     cells = np.c_[first, np.r_[0, rng.integers(1, 20, 39)][first]].astype(float)
     found = find_overlaps(cells, 2, np.zeros(2, bool))
     assert found.copies == {1: 0} and not found.keys
+
+
+def test_a_flag_for_the_zeros_of_a_number_stays_its_copy():
+    rng = np.random.default_rng(0)
+    length = np.where(rng.random(1000) < 0.4, 0, rng.integers(1, 30, 1000))
+    is_coil = (length == 0) ^ (np.arange(1000) % 250 == 249)  # with a few slips
+    found = find_overlaps(np.c_[length, is_coil].astype(float), 1, np.zeros(2, bool))
+    assert found.copies == {1: 0} and not found.keys

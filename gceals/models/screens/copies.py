@@ -65,7 +65,8 @@ def follows_order(column: np.ndarray, codes: np.ndarray) -> np.ndarray:
     one_each = codes[known[np.unique(column[known], return_index=True)[1]]]
     first, second = one_each[:-1], one_each[1:]
     by_chance = _changes(first, np.random.default_rng(0).permutation(second))
-    return _changes(first, second) <= SMOOTH * by_chance
+    changes = _changes(first, second)
+    return (changes <= 1) | (changes <= SMOOTH * by_chance)  # a single cut always counts
 
 
 def codes_of(cells: np.ndarray) -> np.ndarray:
