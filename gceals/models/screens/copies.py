@@ -59,10 +59,16 @@ def determined_by(column: np.ndarray, is_number: bool, codes: np.ndarray) -> np.
 SMOOTH = 1 / 3  # of the changes by chance; months pass among weekly dates
 
 
+def one_row_each(column: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Return a row for each value of a column, in rising order, and how many rows have it."""
+    known = np.flatnonzero(~np.isnan(column))
+    _, firsts, sizes = np.unique(column[known], return_index=True, return_counts=True)
+    return known[firsts], sizes
+
+
 def follows_order(column: np.ndarray, codes: np.ndarray) -> np.ndarray:
     """Tell which columns of `codes` seldom change from one value of a number to the next."""
-    known = np.flatnonzero(~np.isnan(column))
-    one_each = codes[known[np.unique(column[known], return_index=True)[1]]]
+    one_each = codes[one_row_each(column)[0]]
     first, second = one_each[:-1], one_each[1:]
     by_chance = _changes(first, np.random.default_rng(0).permutation(second))
     changes = _changes(first, second)

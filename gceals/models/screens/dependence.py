@@ -14,6 +14,7 @@ from scipy.special import chdtrc
 
 from gceals.data.groups import separate_cuts
 from gceals.models.chance.modes import valleys
+from gceals.models.screens.copies import one_row_each
 
 # %% ../../../nbs/models/screens/dependence.ipynb #502ea4f6
 MOST_LEVELS = 12  # the rarer ones are pooled
@@ -79,18 +80,12 @@ class Family:
     columns: np.ndarray  # their places
     key: np.ndarray  # (n,)
 
-    def draws(self) -> tuple[np.ndarray, np.ndarray]:
-        """Return one row for each value of the key, and the number of rows with that value."""
-        known = np.flatnonzero(~np.isnan(self.key))
-        _, firsts, sizes = np.unique(self.key[known], return_index=True, return_counts=True)
-        return known[firsts], sizes
-
 
 def _inflation(families: Sequence[Family], n_columns: int) -> np.ndarray:
     """Return Eq. 4 for each pair of columns in one family, and 1 for the others."""
     factors = np.ones((n_columns, n_columns), np.float32)
     for family in families:
-        sizes = family.draws()[1]
+        sizes = one_row_each(family.key)[1]
         factors[np.ix_(family.columns, family.columns)] = sizes @ sizes / sizes.sum()
     np.fill_diagonal(factors, 1)
     return factors
@@ -143,7 +138,7 @@ def find_noise(cells: np.ndarray, n_numeric: int, families: Sequence[Family] = (
     inflation = _inflation(families, m)
     noise = _p_values(statistics / inflation, freedom, pairs) > LEVEL
     noise &= _p_values(trends / inflation, np.ones(1), pairs) > LEVEL
-    drawn = {j: family.draws()[0] for family in families for j in family.columns}
+    drawn = {j: one_row_each(family.key)[0] for family in families for j in family.columns}
     for j in np.flatnonzero(noise[:n_numeric]):
         noise[j] = not has_modes(cells[drawn.get(j, slice(None)), j])
     return noise

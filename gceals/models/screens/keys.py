@@ -9,13 +9,13 @@ __all__ = []
 from dataclasses import dataclass
 
 import numpy as np
-import pandas as pd
 
 from gceals.models.screens.copies import (
     codes_of,
     count_values,
     find_copies,
     follows_order,
+    one_row_each,
     rises_with,
 )
 
@@ -34,9 +34,9 @@ def _is_told_by(a: np.ndarray, number: np.ndarray) -> bool:
 
 def _loose(cells: np.ndarray, n_numeric: int, key: int, held: list[int]) -> list[int]:
     """List those of the columns `held`, which `key` determines, that are loose."""
-    shares = pd.Series(cells[:, key]).value_counts(normalize=True)
-    n_keys, n_values = len(shares), count_values(cells[:, held])
-    if n_keys < FEWEST_KEYS or shares.max() >= MOST_OF_ONE_KEY:
+    sizes = one_row_each(cells[:, key])[1]
+    n_keys, n_values = len(sizes), count_values(cells[:, held])
+    if n_keys < FEWEST_KEYS or sizes.max() >= MOST_OF_ONE_KEY * sizes.sum():
         return []
     coarse = [
         a
