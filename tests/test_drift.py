@@ -13,7 +13,8 @@ from hypothesis import strategies as st
 
 import gceals
 from gceals.data.columns import ClusteringWarning
-from gceals.data.summaries import Watch, count_numbers
+from gceals.data.encoding import TableEncoder
+from gceals.data.summaries import Watch, count_numbers, summarise
 
 pytestmark = pytest.mark.filterwarnings("error")
 
@@ -155,3 +156,32 @@ def test_blanked_spending_in_a_real_table(named_tables):
         model = make("WKM", 4).fit(table[::2])
     found = gceals.drift(model, table[1::2].assign(**dict.fromkeys(spending, np.nan)))
     assert list(found.index[found["alarm"]]) == spending
+
+
+def sales(n, shares, rng):
+    towns = rng.choice(len(shares), n, p=shares / shares.sum())
+    return pd.DataFrame({"town": [f"town {j}" for j in towns], "spend": rng.normal(size=n)})
+
+
+def town_alarms(old, new):
+    encoder = TableEncoder()
+    watch = Watch(encoder, summarise(encoder, old, encoder.fit_encode(old)))
+    watch.add(new)
+    return watch.alarms().get("town", [])
+
+
+@pytest.mark.parametrize("n_rows", [300, 900, 5000])
+@pytest.mark.parametrize("skew", [0, 0.5, 1])
+@pytest.mark.parametrize("n_towns", [110, 140])
+def test_fresh_rows_of_many_rare_levels_pass(n_towns, skew, n_rows):
+    rng, shares = np.random.default_rng(0), 1 / np.arange(1.0, n_towns + 1) ** skew
+    for _ in range(5):
+        assert town_alarms(sales(n_rows, shares, rng), sales(n_rows, shares, rng)) == []
+
+
+@pytest.mark.parametrize("tail", [0.1, 10])
+def test_a_move_to_or_from_the_rare_levels_is_a_change(tail):
+    rng, shares = np.random.default_rng(0), np.r_[np.full(30, 10.0), np.ones(200)]
+    moved = shares * np.where(shares == 1, tail, 1)
+    changes = town_alarms(sales(1000, shares, rng), sales(1000, moved, rng))
+    assert any("are rare levels" in change.words for change in changes)

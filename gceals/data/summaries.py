@@ -164,7 +164,7 @@ def _gap_changes(old: Summary, new: Summary) -> list[Change]:
     return [Change("gaps", chance, words)]
 
 # %% ../../nbs/data/summaries.ipynb #c4cb792e
-def _level_changes(old: Summary, new: Summary) -> list[Change]:
+def _level_changes(old: Summary, new: Summary, pooled: bool) -> list[Change]:
     n, m, changes = old.n_filled, new.n_filled, []
     before, after = old.counts / n, new.counts / m
     if after[-1] - old.n_rare / n >= LEAST_STRANGE:
@@ -172,11 +172,26 @@ def _level_changes(old: Summary, new: Summary) -> list[Change]:
         words = f"{after[-1]:.0%} of its values are levels that the fit did not see"
         changes.append(Change("unseen levels", chance, f"{words} ({quoted(new.unseen)})"))
     moved = (abs(after - before) >= LEAST_SHIFT) | ((after == 0) & (before >= LEAST_STRANGE))
-    for j in sorted(np.flatnonzero(moved[:-1]), key=lambda j: -abs(after[j] - before[j])):
+    n_named = len(old.marks) - 1 if pooled else len(old.marks)
+    for j in sorted(np.flatnonzero(moved[:n_named]), key=lambda j: -abs(after[j] - before[j])):
         chance = len(old.marks) * chance_of_shares(old.counts[j], n, new.counts[j], m)
         words = f"is {after[j]:.0%} of its values, against {before[j]:.0%} in the fit"
         changes.append(Change("distribution", chance, f"{quoted([old.marks[j]])} {words}"))
     return changes
+
+# %% ../../nbs/data/summaries.ipynb #a6375793
+def _pool_changes(old: Summary, new: Summary) -> list[Change]:
+    """Compare the rows outside the named levels. The last two bins are the pool and the unseen."""
+    n, m, named = old.n_filled, new.n_filled, old.counts[:-2]
+    if not len(named):
+        return []
+    fewest, found = old.counts[-2], new.counts[-2:].sum()
+    most = fewest + named[named <= named.min() + 1].sum()
+    if fewest / n - LEAST_SHIFT < found / m < most / n + LEAST_SHIFT:
+        return []
+    nearest = most if found / m > most / n else fewest
+    words = f"{found / m:.0%} of its values are rare levels, against {fewest / n:.0%} in the fit"
+    return [Change("distribution", chance_of_shares(nearest, n, found, m), words)]
 
 # %% ../../nbs/data/summaries.ipynb #d6a7aacd
 def _renamings(old: Summary, new: Summary) -> list[Change]:
@@ -200,7 +215,7 @@ def shift(old: Summary, new: Summary) -> float:
 
 
 def _chance_of_shift(old: Summary, new: Summary) -> float:
-    """Return Eq. 1, or 1 for a shift too small to count."""
+    """Return Eq. 2, or 1 for a shift too small to count."""
     d, n, m = shift(old, new), old.n_filled, new.n_filled
     return float(2 * np.exp(-2 * d**2 * n * m / (n + m))) if d >= LEAST_SHIFT else 1.0
 
@@ -223,7 +238,7 @@ def _shift_changes(old: Summary, new: Summary) -> list[Change]:
     commonest = 1 + 2 * int(old.counts[1::2].argmax())
     others = _without_bin(old, commonest), _without_bin(new, commonest)
     chance = min(_chance_of_shift(old, new), _chance_of_shift(*others))
-    if np.isclose(shift(*others), 1):  # Eq. 1 is too cautious for a few values with no overlap
+    if np.isclose(shift(*others), 1):  # Eq. 2 is too cautious for a few values with no overlap
         n, m = (summary.n_filled for summary in others)
         chance = min(chance, chance_of_shares(0, n, m, m))
     before, after = old.total / old.n_filled, new.total / new.n_filled
@@ -255,14 +270,19 @@ TESTS_PER_COLUMN = 5
 MIN_ROWS = 5  # fewer rows are single cases, which `novel` judges one by one
 
 
-def alarms(old: Summary, new: Summary, n_columns: int) -> list[Change]:
-    """Return the changes in one of `n_columns` columns that are large and beyond chance."""
+def alarms(old: Summary, new: Summary, n_columns: int, pooled: bool = False) -> list[Change]:
+    """Return the changes in one of `n_columns` columns that are large and beyond chance.
+
+    If `pooled`, the column's last level stands for all its rare ones.
+    """
     if new.n_rows < MIN_ROWS:
         return []
     changes = _gap_changes(old, new)
     if old.n_filled and new.n_filled:
         if old.kind == "level":
-            changes += _renamings(old, new) + _level_changes(old, new)
+            changes += _renamings(old, new) + _level_changes(old, new, pooled)
+            if pooled:
+                changes += _pool_changes(old, new)
         elif old.kind == "date":
             changes += _range_changes(old, new)
         else:
@@ -304,8 +324,11 @@ class Watch:
 
     def alarms(self) -> dict[str, list[Change]]:
         """Return the changes of each column that raises an alarm."""
-        n = len(self.fitted)
-        found = {name: alarms(self.fitted[name], new, n) for name, new in self.seen.items()}
+        pooled = {name for name, levels in self.encoder.coding_.items() if levels.n_pooled}
+        found = {
+            name: alarms(self.fitted[name], new, len(self.fitted), name in pooled)
+            for name, new in self.seen.items()
+        }
         return {name: changes for name, changes in found.items() if changes}
 
     def messages(self) -> list[str]:
