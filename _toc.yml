@@ -128,6 +128,7 @@ parts:
       - file: nbs/data/cells
       - file: nbs/data/columns
       - file: nbs/data/requests
+      - file: nbs/data/identifiers
       - file: nbs/data/guessing
       - file: nbs/data/weights
       - file: nbs/data/encoded

@@ -254,6 +254,26 @@ def test_a_count_named_like_an_identifier_is_named_and_can_be_had():
         assert role(encoder) == "identifier" and not said
 
 
+@pytest.mark.parametrize("name", ["CustomerID", "customerid", "CUSTOMERID", "id_customer", "uid"])
+def test_an_identifier_is_known_however_its_name_is_spelt(name):
+    rng = np.random.default_rng(0)
+    assert role(fit(rng.integers(10**6, size=120), name)[0]) == "identifier"
+    assert role(fit(rng.integers(5, size=120), name)[0]) == "categorical"
+
+
+@pytest.mark.parametrize(
+    "name", ["amountpaid", "lipid", "bid", "casino", "monkey", "lines_of_code"]
+)
+def test_a_name_that_only_ends_like_an_identifier_is_a_measurement(name):
+    assert role(fit(np.random.default_rng(0).integers(10**6, size=120), name)[0]) == "numeric"
+
+
+@pytest.mark.parametrize("name", ["zip", "ZipCode", "zipcode", "Postal Code", "occ_code"])
+def test_numbered_codes_are_levels(name):
+    codes = 10_000 + 37 * np.random.default_rng(0).integers(150, size=1000)
+    assert role(fit(codes, name)[0]) == "categorical"
+
+
 def test_one_cause_gives_one_warning():
     table = pd.DataFrame({f"q{j}": ["Refused", *X[1:]] for j in range(12)})
     with pytest.warns(UserWarning, match="'q0'.*'Refused'.*'q11'") as caught:

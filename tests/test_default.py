@@ -250,3 +250,15 @@ def test_a_close_call_between_groupings_is_said_and_a_clear_win_is_not():
     X = rng.normal(8 * sides.repeat(2, axis=1))
     assert CLOSE_CALL in fit(X, 2).notes_
     assert CLOSE_CALL not in fit(X, 4).notes_ + fit(X[:, :2], 2).notes_
+
+
+@pytest.mark.parametrize("first", [0, 1, 20_001])
+@pytest.mark.parametrize(("kept", "n_twice"), [(0.98, 0), (0.5, 0), (0.25, 0), (1, 10), (0.7, 4)])
+def test_a_row_counter_is_no_feature_after_rows_are_dropped_or_doubled(first, kept, n_twice):
+    rng = np.random.default_rng(SEED)
+    X = pd.DataFrame(
+        {"obs": first + np.arange(2000), "days": np.sort(rng.integers(3000, size=2000))}
+    )
+    X = X.sample(frac=kept, random_state=rng)
+    encoder = TableEncoder().fit(pd.concat([X, X.head(n_twice)]))
+    assert [column.role for column in encoder.columns_] == ["identifier", "numeric"]

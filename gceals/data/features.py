@@ -19,7 +19,7 @@ from .doubts import Doubt, counted
 from .encoded import Levels, fit_levels
 from .findings import Findings
 from .formats import CellFormat
-from .guessing import may_be_a_count
+from .identifiers import may_be_a_count
 from .levels import level_names
 from .notices import LEAST_DECIMALS, numeric_remedy, unread_doubts
 from .options import read_options, unseen_options

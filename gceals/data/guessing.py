@@ -6,7 +6,6 @@
 __all__ = []
 
 # %% ../../nbs/data/guessing.ipynb #a1f18953
-import re
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -18,6 +17,7 @@ from .columns import MAX_LEVELS, Column, Role
 from .doubts import quoted
 from .durations import HOURS_FIRST
 from .formats import CLOCK, CellFormat
+from .identifiers import ID_WORDS, MOST_CODES, last_word, number_role
 from .levels import level_format, literal_format
 from gceals.data.options import (
     LINE_BREAK,
@@ -41,98 +41,17 @@ from gceals.data.scales import (
 )
 from .text import native, sample_cells, with_values
 
-# %% ../../nbs/data/guessing.ipynb #4a3eb87f
-_ID_WORDS = {"id", "key", "uuid", "guid"}
-_COUNTER_WORDS = {"no", "nr", "number", "#"}
-_DIGIT_WORDS = {"account", "phone", "telephone", "tel", "mobile", "fax"}
-_TEXT_WORDS = {"comment", "note", "remark", "description", "feedback"}
-_UNNAMED = r"|Unnamed: 0|column_1"  # a first column without a name, as readers call it
-MOST_CODES = 100  # as many levels as a categorical column keeps
-ROWS_FOR_A_CODE = 4  # a value that fewer rows share, on average, groups nothing
-FEW_NUMBERS = 20  # so few values may fall in a run, or all differ, by chance
-LONG_RUN = 100  # a run this long is no chance, wherever it starts
-LEAST_PHONE_NUMBER = 100_000
-FEW_REPEATS = 5  # where so many are expected, under 1% of samples have none
-
-
-def _words(name: str) -> list[str]:
-    """`customerID`, `customer_id` and `Customer Id.` are all `customer` and `id`."""
-    return re.findall(r"[^\W_]+|#", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower())
-
-
-def _last_word(name: str) -> str:
-    return "".join(_words(name)[-1:])
-
-
-def _number_rows(values: np.ndarray) -> bool:
-    """Tell the row numbers of a filtered or sorted table: they only rise, or never repeat."""
-    if len(values) < FEW_NUMBERS or (values % 1).any():
-        return False
-    repeats_expected = len(values) ** 2 / (2 * np.ptp(values))  # among as many measurements
-    never_repeat = repeats_expected > FEW_REPEATS and len(pd.unique(values)) == len(values)
-    return bool(never_repeat or (np.diff(values) > 0).all())
-
-
-def _number_role(name: str, values: np.ndarray) -> tuple[Role, str]:
-    """Return the role of a column of numbers that vary, none of them missing, and the reason."""
-    low, high, word, n = values.min(), values.max(), _last_word(name), len(values)
-    if low == 0 and high == 1 and is_binary(values):
-        return Role.BOOLEAN, "only 0 and 1"
-    is_run = high - low + 1 == n and n >= (FEW_NUMBERS if low in (0, 1) else LONG_RUN)
-    if (
-        word in _DIGIT_WORDS
-        and low >= LEAST_PHONE_NUMBER
-        and len(f"{low:.0f}") == len(f"{high:.0f}")
-    ):
-        word = "number"
-    if re.fullmatch(_UNNAMED, name) and _number_rows(values):
-        return Role.IDENTIFIER, "it has no name, and numbers the rows"
-    if not (is_run or word in _ID_WORDS | _COUNTER_WORDS) or (values != values.round()).any():
-        return Role.NUMERIC, ""
-    distinct = len(pd.unique(values))
-    if is_run and distinct == n and not re.fullmatch(r"x\d+", name):
-        return Role.IDENTIFIER, "it counts the rows"
-    if word in _ID_WORDS and distinct <= min(MOST_CODES, n / ROWS_FOR_A_CODE):
-        return Role.CATEGORICAL, "named like a code"
-    if word in _ID_WORDS:
-        return Role.IDENTIFIER, "named like one"
-    if word in _COUNTER_WORDS and distinct > max(FEW_NUMBERS, n / ROWS_FOR_A_CODE):
-        return Role.IDENTIFIER, "named like one"
-    return Role.NUMERIC, ""
-
-# %% ../../nbs/data/guessing.ipynb #59da9158
-_NUMBERED = {
-    *("customer", "client", "member", "patient", "employee", "student", "subject", "respondent"),
-    *("order", "invoice", "ticket", "receipt", "policy", "contract", "transaction", "card"),
-    *("serial", "reference", "ref", "case", "record", "row", "line", "sample"),
-    *_DIGIT_WORDS,
-    *_ID_WORDS,
-}
-LEAST_SERIAL = 1000
-IN_TURN = 0.9  # the share of steps that go up by 1, when several batches were numbered
-
-
-def may_be_a_count(name: str, values: np.ndarray) -> bool:
-    """Tell whether numbers that were set aside for their name could be a measurement."""
-    if _last_word(name) not in _COUNTER_WORDS:
-        return False
-    values = values[~np.isnan(values)]
-    steps, gaps = np.diff(values), np.diff(np.sort(values))
-    is_serial = gaps.all() or gaps.max() == 1 or steps.min() == 0 or values.min() >= LEAST_SERIAL
-    if is_serial and _NUMBERED.intersection(_words(name)):
-        return False
-    return not ((steps > 0).all() or (gaps == 1).all() or (steps == 1).mean() > IN_TURN)
-
 # %% ../../nbs/data/guessing.ipynb #c60dadb7
 FEW_LEVELS = 12  # the months: a small table may well hold each just once or twice
 FEW_PHRASES = 4  # the fixed answers to one question can be long, and rare too
 PHRASE_WORDS = 4
+_TEXT_WORDS = {"comment", "note", "remark", "description", "feedback"}
 
 
 def _level_role(name: str, keys: pd.Series) -> tuple[Role, str]:
     """Return the role of a column of level keys that vary, and the reason."""
     counts = np.bincount(keys.cat.codes + 1, minlength=len(keys.cat.categories) + 1)[1:]
-    distinct, filled, word = np.count_nonzero(counts), counts.sum(), _last_word(name)
+    distinct, filled, word = np.count_nonzero(counts), counts.sum(), last_word(name)
     if distinct > FEW_LEVELS:
         varied = distinct > min(filled / 2, MAX_LEVELS)
     else:
@@ -144,7 +63,7 @@ def _level_role(name: str, keys: pd.Series) -> tuple[Role, str]:
     seldom_repeat = varied or np.count_nonzero(counts == 1) > max(FEW_PHRASES, distinct / 2)
     if words >= PHRASE_WORDS and seldom_repeat:
         return Role.TEXT, "phrases that seldom repeat"
-    if varied or (word in _ID_WORDS and distinct > MOST_CODES):
+    if varied or (word in ID_WORDS and distinct > MOST_CODES):
         return Role.IDENTIFIER, f"{distinct:,} different values in {filled:,} rows"
     return Role.CATEGORICAL, ""
 
@@ -180,7 +99,7 @@ def _as_numbers(cells: pd.Series, form: CellFormat, asked: Role | None, infer: b
         if len(levels := np.unique(values)) > MOST_RANKS:
             return Reading(Role.NUMERIC, "too many values to rank", form, parsed)
         return _reading(cells, Role.ORDINAL, "as asked", number_scale(levels, form))
-    role, reason = _number_role(str(cells.name), values)
+    role, reason = number_role(str(cells.name), values)
     if role.is_levels:
         kind = "boolean" if role is Role.BOOLEAN else "text"
         return _reading(cells, role, reason, CellFormat(kind))
