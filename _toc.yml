@@ -65,6 +65,7 @@ parts:
       - file: nbs/models/mixture/em
       - file: nbs/models/mixture/floors
       - file: nbs/models/mixture/filling
+      - file: nbs/models/mixture/fuller
       - file: nbs/models/mixture/maps
       - file: nbs/models/mixture/candidates
       - file: nbs/models/mixture/search

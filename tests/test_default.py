@@ -3,13 +3,14 @@
 import numpy as np
 import pandas as pd
 import pytest
-from sklearn.datasets import load_breast_cancer, load_digits
+from sklearn.datasets import load_breast_cancer, load_digits, load_iris, make_blobs
 from sklearn.metrics import adjusted_rand_score as ari
 
 from gceals import GCEALS, MixedMixture
 from gceals.data.columns import ClusteringWarning
 from gceals.data.encoding import TableEncoder
 from gceals.experiments.benchmarks import planted
+from gceals.models.mixture.filling import fill_gaps
 from gceals.models.mixture.search import Problem, Search, scored
 from gceals.models.screens.dependence import find_noise
 from gceals.models.searching import CLOSE_CALL
@@ -262,3 +263,43 @@ def test_a_row_counter_is_no_feature_after_rows_are_dropped_or_doubled(first, ke
     X = X.sample(frac=kept, random_state=rng)
     encoder = TableEncoder().fit(pd.concat([X, X.head(n_twice)]))
     assert [column.role for column in encoder.columns_] == ["identifier", "numeric"]
+
+
+@pytest.mark.parametrize("cell", [(0, 0), (50, 1), (60, 2), (60, 3), (100, 2)])
+def test_one_mild_slip_takes_no_cluster(cell):
+    x, species = load_iris(return_X_y=True)
+    x[cell] *= 2.54
+    labels = fit(x).labels_
+    assert np.bincount(labels).min() > 25 and ari(species, labels) > 0.65
+
+
+def test_a_far_handful_keeps_its_cluster_when_the_count_leaves_room():
+    x, y = make_blobs([200, 200, 6], centers=[[0] * 4, [6] * 4, [12, -6] * 2], random_state=SEED)
+    assert ari(y, fit(x).labels_) == 1
+
+
+def with_block(x, rows):
+    x = x.copy()
+    x[rows, : x.shape[1] // 3] = np.nan
+    return x
+
+
+@pytest.mark.parametrize("gaps", ["auto", "use"])
+def test_the_search_borrows_no_cells_where_enough_rows_are_full(gaps, monkeypatch):
+    x, y = make_blobs(900, n_features=9, random_state=SEED)
+    skipped, searched = np.random.default_rng(SEED).random(900) < 0.5, []
+
+    def spy(data, rng):
+        searched.append(len(data))
+        return fill_gaps(data, rng)
+
+    monkeypatch.setattr("gceals.models.mixture.search.fill_gaps", spy)
+    model = fit(with_block(x, skipped), (3, 4), gaps=gaps)
+    assert searched == 2 * [900 if gaps == "use" else np.count_nonzero(~skipped)]
+    assert gaps == "use" or ari(y, model.labels_) > 0.95
+
+
+def test_a_group_that_always_lacks_a_block_is_found():
+    x, y = make_blobs([400, 400, 100], n_features=9, random_state=SEED)
+    also_by_chance = np.random.default_rng(SEED).random(900) < 0.3
+    assert ari(y, fit(with_block(x, (y == 2) | also_by_chance)).labels_) > 0.95

@@ -24,7 +24,7 @@ from gceals.theory.metrics import ari
 
 # %% ../../../nbs/experiments/benchmarks/robustness.ipynb #118963fd
 CODE, CODED_SHARE = -999, 0.03
-SLIP, SLIPPED_ROWS = 1000, 0.01
+SLIP, MILD_SLIP, SLIPPED_ROWS = 1000, 10, 0.01
 BRANCHES = 12
 NOISE_COLUMNS = 40
 
@@ -38,11 +38,11 @@ def with_codes(X: pd.DataFrame, rng: np.random.Generator, code: float = CODE) ->
     return X.assign(**dict(numbers.mask(rng.random(numbers.shape) < CODED_SHARE, code)))
 
 
-def with_slips(X: pd.DataFrame, rng: np.random.Generator) -> pd.DataFrame:
+def with_slips(X: pd.DataFrame, rng: np.random.Generator, factor: float = SLIP) -> pd.DataFrame:
     numbers = X[_numbers(X)]
     factors = np.ones(numbers.shape)
     rows = rng.choice(len(X), max(1, round(SLIPPED_ROWS * len(X))), replace=False)
-    factors[rows, rng.integers(numbers.shape[1], size=len(rows))] = SLIP
+    factors[rows, rng.integers(numbers.shape[1], size=len(rows))] = factor
     return X.assign(**dict(numbers * factors))
 
 
@@ -74,6 +74,7 @@ DIRT: dict[str, Callable[[pd.DataFrame, np.random.Generator], pd.DataFrame]] = {
     "code of -1": partial(with_codes, code=-1),
     "code of 0": partial(with_codes, code=0),
     "slips": with_slips,
+    "mild slips": partial(with_slips, factor=MILD_SLIP),
     "copies": with_copies,
     "block of gaps": with_gaps,
     "filled gaps": with_means,

@@ -14,7 +14,7 @@ import pandas as pd
 
 from gceals.models.mixture.floors import shares_of
 from gceals.models.mixture.search import QUICK, Contest, Problem, Search, relative
-from gceals.models.mixture.target import CLEAN_CUT, cleanest_cut, find_shapes
+from gceals.models.mixture.target import CLEAN_CUT, cleanest_cut, find_shapes, has_strays
 from gceals.models.rows import distinct_rows
 from gceals.theory.metrics import ari
 
@@ -128,15 +128,32 @@ def _count_shapes(search: Search, contests: dict[int, Contest]) -> int | None:
     return clean[-1] if clean and find_shapes(search, contests[clean[-1]]) else None
 
 
+def _compare_counts(
+    search: Search, fewest: int, most: int
+) -> tuple[Search, dict[int, Contest], pd.DataFrame]:
+    """Hold the contests, with heavy tails if strays hid the best count."""
+    contests, marks = _hold_contests(search, fewest, most)
+    best = _best_count(marks)
+    taken = [k for k, contest in contests.items() if has_strays(contest)]
+    if search.may_change_tails and {best, best + 1}.intersection(taken):
+        robust = search.with_heavy_tails()
+        again, new_marks = _hold_contests(robust, fewest, most)
+        new_best = _best_count(new_marks)
+        if new_best in taken and not has_strays(again[new_best]):
+            return robust, again, new_marks
+    return search, contests, marks
+
+
 def choose_count(problem: Problem, fewest: int, most: int) -> Count:
     """Choose a number of clusters from `fewest` to `most`."""
     rng = np.random.default_rng(0)
-    sample = problem.sample(COUNT_ROWS, most, rng)
+    sure_to_be_tried = min(most, fewest + ONE_BY_ONE - 1)
+    sample = problem.without_bare_rows(sure_to_be_tried).sample(COUNT_ROWS, most, rng)
     most = max(
         fewest, min(len(distinct_rows(sample.data, most)), len(sample.data) // ROWS_A_CLUSTER)
     )
     search = Search(sample, sample.layout(), most, rng)
-    contests, marks = _hold_contests(search, fewest, most)
+    search, contests, marks = _compare_counts(search, fewest, most)
     evidence = _evidence(contests, marks, search.em.weights)
     chosen = _best_count(evidence)
     as_good = evidence["score"].to_numpy() >= evidence["score"].max() - AS_GOOD

@@ -6,6 +6,7 @@
 __all__ = []
 
 # %% ../../../nbs/models/mixture/search.ipynb #f2872477
+from copy import copy
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -21,6 +22,7 @@ from gceals.models.mixture.columns import Layout, fit_layout
 from gceals.models.mixture.em import EM, Mixture, log_kernel
 from gceals.models.mixture.filling import fill_gaps
 from gceals.models.mixture.floors import move_smallest, shares_of
+from gceals.models.mixture.fuller import fuller_rows
 from gceals.models.screens.rare import thin
 
 # %% ../../../nbs/models/mixture/search.ipynb #a79b4465
@@ -78,6 +80,19 @@ class Problem:
         rare = np.zeros(len(self.data), bool) if self.rare is None else self.rare
         rows, data = thin(self.data, rare, size, max(2, n_distinct), rng)
         return replace(self, data=data, rare=rare[rows], start=None)
+
+    def without_bare_rows(self, n_clusters: int) -> "Problem":
+        """Return the same problem without the rows that lack many cells, if they can be spared."""
+        if self.use_gaps or not self.careful:
+            return self
+        rare = np.zeros(len(self.data), bool) if self.rare is None else self.rare
+        kept = fuller_rows(self.data, n_clusters) | rare
+        if kept.all():
+            return self
+        data = self.data.take(kept)
+        if data.weights is not None:
+            data = replace(data, weights=data.weights / data.weights.mean())
+        return replace(self, data=data, rare=rare[kept], start=None)
 
     def layout(self) -> Layout:
         return fit_layout(self.data, self.weights, self.use_gaps, self.careful)
@@ -152,7 +167,22 @@ class Search:
             tree = self.candidates.trees["Ward, diffused"]
             rough = fcluster(tree, min(most, ROUGH_CLUSTERS), "maxclust") - 1
             self.em.freedom = choose_tails(self.em, rough)
-        self.baseline = self.em.run(np.ones((len(data), 1)), QUICK.max_iter).trace[-1]
+        self.baseline = self._fit_of_one_cluster()
+
+    def _fit_of_one_cluster(self) -> float:
+        return self.em.run(np.ones((len(self.problem.data), 1)), QUICK.max_iter).trace[-1]
+
+    @property
+    def may_change_tails(self) -> bool:
+        return self.problem.careful and self.em.freedom is None
+
+    def with_heavy_tails(self) -> "Search":
+        """Return the same search with Student's t in place of Gaussians."""
+        other = copy(self)
+        other.em = copy(self.em)
+        other.em.freedom = FREEDOM
+        other.baseline = other._fit_of_one_cluster()
+        return other
 
     def n_short(self, mixture: Mixture) -> int:
         """Count the clusters that are empty, or too small to be lifted."""

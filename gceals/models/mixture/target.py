@@ -71,6 +71,28 @@ def is_close_call(contest: Contest) -> bool:
     ]
     return min(likeness) < UNLIKE
 
+# %% ../../../nbs/models/mixture/target.ipynb #441a8554
+HANDFUL = 10  # rows
+STRAY_SHARE = 0.1  # of an even share, so that a very short table may have small clusters
+
+
+def has_strays(contest: Contest) -> bool:
+    """Tell whether the winner gives a cluster to a handful of rows."""
+    n_rows, n_clusters = contest.winner.r.shape
+    sizes = np.bincount(contest.winner.labels, minlength=n_clusters)
+    return bool(sizes.min() < min(HANDFUL, STRAY_SHARE * n_rows / n_clusters))
+
+
+def hold_contest(search: Search, n_clusters: int) -> tuple[Search, Contest]:
+    """Return a contest, with heavy tails if that frees a cluster from strays, and its search."""
+    contest = search.contest(n_clusters)
+    if search.may_change_tails and has_strays(contest):
+        robust = search.with_heavy_tails()
+        again = robust.contest(n_clusters)
+        if not has_strays(again):
+            return robust, again
+    return search, contest
+
 # %% ../../../nbs/models/mixture/target.ipynb #0a7b7b6a
 CONTEST_ROWS = 3000
 FINAL_STEPS = 15
@@ -105,9 +127,9 @@ def final_em(
 
 def find_target(problem: Problem, n_clusters: int, rng: np.random.Generator) -> Target:
     """Hold the contest on a sample, and refine its winner on all the rows."""
-    layout, sample = problem.layout(), problem.sample(CONTEST_ROWS, n_clusters, rng)
-    search = Search(sample, layout, n_clusters, rng)
-    contest = search.contest(n_clusters)
+    layout = problem.layout()
+    sample = problem.without_bare_rows(n_clusters).sample(CONTEST_ROWS, n_clusters, rng)
+    search, contest = hold_contest(Search(sample, layout, n_clusters, rng), n_clusters)
     em = final_em(problem, layout, search.em.freedom, rng)
     r = posterior(expect(contest.winner.components, em.data).scores)[0]
     target = Target(layout, em.run(r, FINAL_STEPS, least=problem.min_share), contest.marks.index[0])
