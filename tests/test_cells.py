@@ -270,8 +270,20 @@ def test_a_name_that_only_ends_like_an_identifier_is_a_measurement(name):
 
 @pytest.mark.parametrize("name", ["zip", "ZipCode", "zipcode", "Postal Code", "occ_code"])
 def test_numbered_codes_are_levels(name):
-    codes = 10_000 + 37 * np.random.default_rng(0).integers(150, size=1000)
+    codes = 10_000 + 37 * np.random.default_rng(0).integers(60, size=1000)
     assert role(fit(codes, name)[0]) == "categorical"
+
+
+@pytest.mark.parametrize("name", ["median_income_by_zip", "stores_in_zip", "n_diagnosis_code"])
+def test_a_count_for_each_code_is_a_measurement(name):
+    rng = np.random.default_rng(0)
+    for cells in rng.poisson(5, 1000), rng.lognormal(8, 1, 1000).round():
+        assert role(fit(cells, name)[0]) == "numeric"
+
+
+@pytest.mark.parametrize("name", ["year", "Sales Rank", "days"])
+def test_a_series_is_a_measurement_though_it_never_repeats(name):
+    assert role(fit(np.delete(np.arange(1880, 2024), [7, 30]), name)[0]) == "numeric"
 
 
 def test_one_cause_gives_one_warning():

@@ -299,7 +299,9 @@ def test_the_search_borrows_no_cells_where_enough_rows_are_full(gaps, monkeypatc
     assert gaps == "use" or ari(y, model.labels_) > 0.95
 
 
-def test_a_group_that_always_lacks_a_block_is_found():
-    x, y = make_blobs([400, 400, 100], n_features=9, random_state=SEED)
-    also_by_chance = np.random.default_rng(SEED).random(900) < 0.3
-    assert ari(y, fit(with_block(x, (y == 2) | also_by_chance)).labels_) > 0.95
+@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("size", [14, 20, 100])
+def test_a_group_that_always_lacks_a_block_is_found(size, seed):
+    x, y = make_blobs([500, 480, size], n_features=9, random_state=seed)
+    also_by_chance = np.random.default_rng(seed).random(len(x)) < 0.5
+    assert ari(y, fit(with_block(x, (y == 2) | also_by_chance)).labels_) == 1

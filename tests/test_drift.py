@@ -185,3 +185,9 @@ def test_a_move_to_or_from_the_rare_levels_is_a_change(tail):
     moved = shares * np.where(shares == 1, tail, 1)
     changes = town_alarms(sales(1000, shares, rng), sales(1000, moved, rng))
     assert any("are rare levels" in change.words for change in changes)
+
+
+def test_the_pool_may_not_grow_when_no_level_was_near_it():
+    rng, large = np.random.default_rng(0), np.full(5, 196.0)
+    old, new = (sales(1000, np.r_[large, np.full(10, size)], rng) for size in (2, 25))
+    assert any("are rare levels" in change.words for change in town_alarms(old, new))

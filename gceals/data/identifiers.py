@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 
 from gceals.data.cells import is_binary
-from gceals.data.columns import MAX_LEVELS, Role
+from gceals.data.columns import Role
 
 # %% ../../nbs/data/identifiers.ipynb #1f524625
 FEW_NUMBERS = 20  # so few values may fall in a run, or all differ, by chance
@@ -86,13 +86,21 @@ ROWS_FOR_A_CODE = 4  # a value that fewer rows share, on average, groups nothing
 LEAST_PHONE_NUMBER = 100_000
 _UNNAMED = r"|Unnamed: 0|column_1"  # a first column without a name, as readers call it
 
+_COUNTING_WORDS = {"n", "num", "count", "total", "by", "per", "in", "of"}
+_SERIES_WORDS = {"year", "month", "week", "day", "hour", "age", "rank"}
+
+
+def _may_be_a_counter(name: str) -> bool:
+    is_from_array = re.fullmatch(r"x\d+", name)
+    return not is_from_array and last_word(name).removesuffix("s") not in _SERIES_WORDS
+
 
 def _telling_word(name: str, values: np.ndarray) -> str:
     """Return the word by which a name says that its numbers measure nothing, if it has one."""
     word, low, high = last_word(name), values.min(), values.max()
     if word in _DIGIT_WORDS and low >= LEAST_PHONE_NUMBER:
         return "number" if len(f"{low:.0f}") == len(f"{high:.0f}") else ""
-    if _words(name)[-2:] == ["of", "code"]:  # as in "lines of code"
+    if word in _CODE_WORDS and _COUNTING_WORDS.intersection(_words(name)):
         return ""
     return word if word in ID_WORDS | _CODE_WORDS | _COUNTER_WORDS else ""
 
@@ -102,8 +110,10 @@ def _role_by_word(word: str, n_distinct: int, n_rows: int) -> tuple[Role, str]:
     if word in _COUNTER_WORDS:
         if n_distinct <= max(FEW_NUMBERS, most_that_group):
             return Role.NUMERIC, ""
-    elif n_distinct <= min(MAX_LEVELS if word in _CODE_WORDS else MOST_CODES, most_that_group):
+    elif n_distinct <= min(MOST_CODES, most_that_group):
         return Role.CATEGORICAL, "named like a code"
+    if word in _CODE_WORDS:
+        return Role.NUMERIC, ""
     return Role.IDENTIFIER, "named like one"
 
 
@@ -113,7 +123,7 @@ def number_role(name: str, values: np.ndarray) -> tuple[Role, str]:
         return Role.BOOLEAN, "only 0 and 1"
     if re.fullmatch(_UNNAMED, name) and _number_rows(values):
         return Role.IDENTIFIER, "it has no name, and numbers the rows"
-    if _counts_rows(values) and not re.fullmatch(r"x\d+", name):  # an array's columns are features
+    if _may_be_a_counter(name) and _counts_rows(values):
         return Role.IDENTIFIER, "it counts the rows"
     word = _telling_word(name, values)
     if not word or (values != values.round()).any():

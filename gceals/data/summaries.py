@@ -16,7 +16,7 @@ from scipy.stats import hypergeom
 
 from gceals.data.columns import Role, as_frame
 from gceals.data.doubts import quoted
-from gceals.data.encoded import Encoded, Levels
+from gceals.data.encoded import MOST_LEVELS_KEPT, RARE_ROWS, Encoded, Levels
 from gceals.data.encoding import TableEncoder
 from gceals.data.features import ReadColumn, typed_features
 
@@ -186,7 +186,8 @@ def _pool_changes(old: Summary, new: Summary) -> list[Change]:
     if not len(named):
         return []
     fewest, found = old.counts[-2], new.counts[-2:].sum()
-    most = fewest + named[named <= named.min() + 1].sum()
+    line = named.min() if len(named) == MOST_LEVELS_KEPT else min(named.min(), RARE_ROWS)
+    most = fewest + named[named <= line + 1].sum()
     if fewest / n - LEAST_SHIFT < found / m < most / n + LEAST_SHIFT:
         return []
     nearest = most if found / m > most / n else fewest

@@ -19,7 +19,7 @@ LEVEL_WEIGHT = 0.5
 BATCH = 10_000  # rows whose distances are held at once
 
 
-def _points(data: Encoded) -> tuple[np.ndarray, np.ndarray]:
+def as_points(data: Encoded) -> tuple[np.ndarray, np.ndarray]:
     """Return the rows with 0 in their gaps, and each one's squared length plus its gaps."""
     centred = data.numeric - data.numeric.mean(axis=0)
     numbers = np.where(data.missing, 0, centred / np.maximum(centred.std(axis=0), 1e-12))
@@ -35,7 +35,7 @@ def fill_gaps(data: Encoded, rng: np.random.Generator) -> Encoded:
     gappy, donors = np.flatnonzero(empty.any(axis=1)), rng.permutation(len(data))[:DONORS]
     if not len(gappy):
         return data
-    x, lengths = _points(data)
+    x, lengths = as_points(data)
     filled = np.hstack([data.numeric, data.codes])
     for rows in np.split(gappy, range(BATCH, len(gappy), BATCH)):
         distances = lengths[donors] - 2 * x[rows] @ x[donors].T  # Eq. 1, less a constant a row

@@ -7,9 +7,10 @@ __all__ = []
 
 # %% ../../../nbs/models/mixture/fuller.ipynb #9e6207db
 import numpy as np
-from scipy.special import chdtrc
+from scipy.special import bdtrc, chdtrc
 
 from gceals.data.encoded import Encoded
+from gceals.models.mixture.filling import DONORS, as_points
 from gceals.models.rows import distinct_rows
 from gceals.models.screens.copies import cells_of
 from gceals.models.screens.dependence import contrasts
@@ -31,6 +32,27 @@ def _falls_at_random(cells: np.ndarray, n_numeric: int, bare: np.ndarray) -> boo
     m = cells.shape[1]
     return all(_chance(cells[:, j], j < n_numeric, bare) > LEVEL / m for j in range(m))
 
+# %% ../../../nbs/models/mixture/fuller.ipynb #5b85e15f
+FARTHEST = 20  # rows; about the smallest group that the search can find
+FAR_LEVEL = 0.02
+
+
+def _distances_to_fuller(data: Encoded, known: np.ndarray, bare: np.ndarray) -> np.ndarray:
+    """Return each row's mean squared distance to the nearest other fuller row, on `known` cells."""
+    widths = [1] * data.numeric.shape[1] + list(data.n_levels)
+    x, counts = as_points(data)[0], np.repeat(known, widths, axis=1).astype(np.float32)
+    donors = np.random.default_rng(0).permutation(np.flatnonzero(~bare))[:DONORS]
+    cross = counts @ np.square(x[donors]).T - 2 * (counts * x) @ x[donors].T
+    cross[donors, np.arange(len(donors))] = np.inf
+    return (cross.min(axis=1) + (counts * x * x).sum(axis=1)) / np.maximum(known.sum(axis=1), 1)
+
+
+def _hides_a_group(data: Encoded, cells: np.ndarray, bare: np.ndarray) -> bool:
+    known = ~np.isnan(cells)
+    known[~bare] &= np.random.default_rng(0).choice(known[bare], np.count_nonzero(~bare))
+    farthest = np.argsort(-_distances_to_fuller(data, known, bare), kind="stable")[:FARTHEST]
+    return bool(bdtrc(bare[farthest].sum() - 1, FARTHEST, bare.mean()) < FAR_LEVEL)
+
 # %% ../../../nbs/models/mixture/fuller.ipynb #e84907ef
 BARE = 0.1  # of a row's cells; a row that lacks no more is nearly its own
 LEAST_SHARE = 0.25
@@ -46,4 +68,5 @@ def fuller_rows(data: Encoded, n_clusters: int) -> np.ndarray:
         return every_row
     if len(distinct_rows(data.take(full), n_clusters)) < n_clusters:
         return every_row
-    return full if _falls_at_random(cells, data.numeric.shape[1], ~full) else every_row
+    is_fair = _falls_at_random(cells, data.numeric.shape[1], ~full)
+    return full if is_fair and not _hides_a_group(data, cells, ~full) else every_row

@@ -72,7 +72,7 @@ def is_close_call(contest: Contest) -> bool:
     return min(likeness) < UNLIKE
 
 # %% ../../../nbs/models/mixture/target.ipynb #441a8554
-HANDFUL = 10  # rows
+STRAY_ROWS = 10
 STRAY_SHARE = 0.1  # of an even share, so that a very short table may have small clusters
 
 
@@ -80,7 +80,7 @@ def has_strays(contest: Contest) -> bool:
     """Tell whether the winner gives a cluster to a handful of rows."""
     n_rows, n_clusters = contest.winner.r.shape
     sizes = np.bincount(contest.winner.labels, minlength=n_clusters)
-    return bool(sizes.min() < min(HANDFUL, STRAY_SHARE * n_rows / n_clusters))
+    return bool(sizes.min() < min(STRAY_ROWS, STRAY_SHARE * n_rows / n_clusters))
 
 
 def hold_contest(search: Search, n_clusters: int) -> tuple[Search, Contest]:
