@@ -42,11 +42,12 @@ def _robustness() -> list[str]:
     rows = pd.read_csv(RESULTS / "benchmark_robustness_dirt.csv").query("method == 'GCEALS'")
     means = rows.groupby("dirt")["ari"].mean()
     kept = means / means["clean"]
-    gaps = kept.pop("block of gaps")
+    gaps, mild = kept.pop("block of gaps"), kept.pop("mild slips")
     filled = min(map(kept.pop, ["filled gaps", "code of 0", "code of -1"]))
     return [
         f"keeps at least {kept.min():.0%} of its score",
         f"{gaps:.0%} with a block of gaps",
+        f"{mild:.0%} with slips of only tenfold",
         f"at least {filled:.0%} where gaps were filled with means, zeros or minus ones",
     ]
 
