@@ -258,7 +258,7 @@ def test_a_close_call_between_groupings_is_said_and_a_clear_win_is_not():
 def test_a_row_counter_is_no_feature_after_rows_are_dropped_or_doubled(first, kept, n_twice):
     rng = np.random.default_rng(SEED)
     X = pd.DataFrame(
-        {"obs": first + np.arange(2000), "days": np.sort(rng.integers(3000, size=2000))}
+        {"obs": first + np.arange(2000), "cost": np.sort(rng.integers(3000, size=2000))}
     )
     X = X.sample(frac=kept, random_state=rng)
     encoder = TableEncoder().fit(pd.concat([X, X.head(n_twice)]))

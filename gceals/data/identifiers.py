@@ -107,10 +107,9 @@ def _telling_word(name: str, values: np.ndarray) -> str:
 
 def _role_by_word(word: str, n_distinct: int, n_rows: int) -> tuple[Role, str]:
     most_that_group = n_rows / ROWS_FOR_A_CODE
-    if word in _COUNTER_WORDS:
-        if n_distinct <= max(FEW_NUMBERS, most_that_group):
-            return Role.NUMERIC, ""
-    elif n_distinct <= min(MOST_CODES, most_that_group):
+    if word in _COUNTER_WORDS and n_distinct <= max(FEW_NUMBERS, most_that_group):
+        return Role.NUMERIC, ""
+    if n_distinct <= min(MOST_CODES, most_that_group):
         return Role.CATEGORICAL, "named like a code"
     if word in _CODE_WORDS:
         return Role.NUMERIC, ""

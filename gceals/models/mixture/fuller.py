@@ -10,7 +10,7 @@ import numpy as np
 from scipy.special import bdtrc, chdtrc
 
 from gceals.data.encoded import Encoded
-from gceals.models.mixture.filling import DONORS, as_points
+from gceals.models.mixture.filling import BATCH, DONORS, as_points
 from gceals.models.rows import distinct_rows
 from gceals.models.screens.copies import cells_of
 from gceals.models.screens.dependence import contrasts
@@ -40,11 +40,14 @@ FAR_LEVEL = 0.02
 def _distances_to_fuller(data: Encoded, known: np.ndarray, bare: np.ndarray) -> np.ndarray:
     """Return each row's mean squared distance to the nearest other fuller row, on `known` cells."""
     widths = [1] * data.numeric.shape[1] + list(data.n_levels)
-    x, counts = as_points(data)[0], np.repeat(known, widths, axis=1).astype(np.float32)
+    x, used = as_points(data)[0], np.repeat(known, widths, axis=1).astype(np.float32)
     donors = np.random.default_rng(0).permutation(np.flatnonzero(~bare))[:DONORS]
-    cross = counts @ np.square(x[donors]).T - 2 * (counts * x) @ x[donors].T
-    cross[donors, np.arange(len(donors))] = np.inf
-    return (cross.min(axis=1) + (counts * x * x).sum(axis=1)) / np.maximum(known.sum(axis=1), 1)
+    nearest = (used * x * x).sum(axis=1)
+    for rows in np.split(np.arange(len(x)), range(BATCH, len(x), BATCH)):
+        cross = used[rows] @ np.square(x[donors]).T - 2 * (used[rows] * x[rows]) @ x[donors].T
+        cross[rows[:, None] == donors] = np.inf  # a row is not its own neighbour
+        nearest[rows] += cross.min(axis=1)
+    return nearest / np.maximum(known.sum(axis=1), 1)
 
 
 def _hides_a_group(data: Encoded, cells: np.ndarray, bare: np.ndarray) -> bool:
