@@ -56,6 +56,7 @@ parts:
       - file: nbs/data/fillers
       - file: nbs/data/scaling
       - file: nbs/data/groups
+      - file: nbs/data/outliers
       - file: nbs/models/screens/copies
       - file: nbs/models/screens/keys
       - file: nbs/models/screens/dependence

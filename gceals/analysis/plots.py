@@ -22,6 +22,8 @@ from sklearn.utils.extmath import randomized_svd
 from .profiles import describe, require_fitted, sample_rows
 from .wording import shorten
 from ..data.columns import as_frame
+from ..data.doubts import counted
+from ..data.outliers import outlying_cells
 from ..models.base import TableClusterer
 from ..style import MARKERS, PALETTE, palette, styled
 
@@ -40,6 +42,14 @@ def _literal(text: str) -> str:
 # %% ../../nbs/analysis/plots.ipynb #20591422
 MAX_POINTS, FEW_POINTS = 3000, 600  # more only overlap; fewer can be drawn large
 LARGE_DOT, SMALL_DOT = 28, 10  # square points
+MOST_OFF = 0.1  # of the rows
+
+
+def _off_the_map(model: TableClusterer, table: Any) -> np.ndarray:
+    """Mark the novel rows that have an outlier, if they are few."""
+    outliers = outlying_cells(model.encoder_.read(table)[0], model.encoder_.is_screened())
+    off = outliers.any(axis=1) & model.novel(table)
+    return off if off.mean() <= MOST_OFF else np.zeros_like(off)
 
 
 def _plane(points: np.ndarray) -> np.ndarray:
@@ -65,8 +75,9 @@ def plot_embedding(model: TableClusterer, table: Any, ax: Axes | None = None) ->
     frame = as_frame(table)
     rows = frame.iloc[sample_rows(len(frame), MAX_POINTS)]
     part = rows if hasattr(table, "columns") else rows.to_numpy()  # matched by position
-    labels, embeds = model.predict(part), hasattr(model, "transform")
-    points = _plane(np.asarray((model if embeds else model.encoder_).transform(part)))
+    off, embeds = _off_the_map(model, part), hasattr(model, "transform")
+    labels = model.predict(part)[~off]
+    points = _plane(np.asarray((model if embeds else model.encoder_).transform(part))[~off])
     colours, present = palette(model.n_clusters_), np.unique(labels)
     size = LARGE_DOT if len(points) < FEW_POINTS else SMALL_DOT
     with styled():
@@ -80,6 +91,9 @@ def plot_embedding(model: TableClusterer, table: Any, ax: Axes | None = None) ->
             ax.legend(dots, keys, loc="center left", bbox_to_anchor=(1, 0.5), frameon=False)
         space = "embedding" if embeds else "scaled columns"
         ax.set(xlabel=f"first component of the {space}", ylabel="second component")
+        if off.any():
+            left_off = counted(int(off.sum()), "outlying row")
+            ax.set_xlabel(f"{ax.get_xlabel()}\n({left_off} not drawn)")
     return ax
 
 # %% ../../nbs/analysis/plots.ipynb #ccd426fb

@@ -22,7 +22,7 @@ from gceals.data.requests import Request
 from gceals.data.wild import Fences, fence_off, find_codes, find_fences, own_codes
 
 # %% ../../nbs/data/cleaning.ipynb #80bc89f9
-def _setting(name: str, code: str = "") -> str:
+def spell_setting(name: str, code: str = "") -> str:
     """Spell `missing_values` for one column, in Python and for the command."""
     flag = shlex.quote(f"{name}={code or 'none'}")
     return f"missing_values={{{name!r}: [{code}]}} (--missing {flag})"
@@ -61,7 +61,7 @@ def _code_doubt(name: str, numbers: np.ndarray, codes: list[float]) -> Doubt:
     cells = counted(int(np.isin(numbers, codes).sum()), "cell")
     message = (
         f"Column {name!r} has {shown} in {cells}, apart from its other values. They are taken for "
-        f"a missing-value code and read as empty. If they are real, pass {_setting(name)}."
+        f"a missing-value code and read as empty. If they are real, pass {spell_setting(name)}."
     )
     return Doubt(f"code {shown}", name, message)
 
@@ -88,11 +88,11 @@ _FILLER_SCREENS = ((find_minus_ones, _APART), (find_zeros, _APART), (find_filler
 def _filler_doubt(name: str, numbers: np.ndarray, value: float, where: str, sure: bool) -> Doubt:
     (spelled,), cells = _as_text([value]), counted(int((numbers == value).sum()), "cell")
     if sure:
-        action = f"They are read as empty. If they are real, pass {_setting(name)}."
+        action = f"They are read as empty. If they are real, pass {spell_setting(name)}."
     else:
         action = (
             "They are used as they are, and may become a cluster. If they stand for empty cells, "
-            f"pass {_setting(name, spelled)}."
+            f"pass {spell_setting(name, spelled)}."
         )
     cause = f"{where} {sure} {value if where == _APART else ''}"
     return Doubt(cause, name, f"Column {name!r} has {value:.6g} in {cells}, {where}. {action}")
@@ -128,7 +128,7 @@ def _slip_doubt(name: str, slips: pd.Series) -> Doubt:
     shown = ", ".join(f"{v:.15g}" if isinstance(v, float) else str(v) for v in examples)
     message = (
         f"Column {name!r} has {counted(len(slips), 'cell')} far outside its other values "
-        f"({shown}). They are read as empty. If they are real, pass {_setting(name)}."
+        f"({shown}). They are read as empty. If they are real, pass {spell_setting(name)}."
     )
     return Doubt("far outside", name, message)
 

@@ -33,6 +33,7 @@ from gceals.data.features import (
 from .findings import Findings
 from .formats import CellFormat, formats_of
 from .guessing import infer_column
+from .outliers import find_outliers
 from .requests import read_requests
 from .scaling import SCALINGS, Scale, fit_scale
 from .weights import array_weights, weight_column, weights_in
@@ -151,6 +152,10 @@ class FittedColumns:
         """Tell which columns of `Encoded.numeric` are dates."""
         return np.array([column.role is Role.DATE for column in self.numeric_columns()], bool)
 
+    def is_screened(self) -> list[bool]:
+        """Tell which columns of `Encoded.numeric` the user has not vouched for."""
+        return [column.screened for column in self.numeric_columns()]
+
     def profile_names(self) -> list[str]:
         """Name the columns of `typed` that took no part in the fit."""
         profiled = (column for column in self.columns_ if column.role is Role.PROFILE)
@@ -267,7 +272,10 @@ def _fit(
     if hasattr(X, "columns"):
         encoder.feature_names_in_ = np.array(frame.columns, dtype=object)
     numbers = [as_floats(features[name]) for name in encoder.numeric_names_]
-    encoder.scale_ = fit_scale(numbers, encoder.scaling, weights)
+    outliers = None
+    if encoder.scaling == "auto":
+        outliers = find_outliers(numbers, encoder.is_screened(), weights)
+    encoder.scale_ = fit_scale(numbers, encoder.scaling, weights, outliers)
     return features, weights
 
 

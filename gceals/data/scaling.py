@@ -146,12 +146,22 @@ def _quantiles(column: np.ndarray, weights: np.ndarray) -> np.ndarray:
     return np.quantile(column[known], levels, weights=counts, method="inverted_cdf")
 
 
-def fit_scale(columns: list[np.ndarray], scaling: str, weights: np.ndarray | None = None) -> Scale:
-    """Fit `scaling` to float columns of equal length, each with at least one value."""
+def _without(column: np.ndarray, cells: np.ndarray) -> np.ndarray:
+    return np.where(cells, np.nan, column) if cells.any() else column
+
+
+def fit_scale(
+    columns: list[np.ndarray],
+    scaling: str,
+    weights: np.ndarray | None = None,
+    outliers: list[np.ndarray] | None = None,
+) -> Scale:
+    """Fit `scaling` to float columns of equal length, each with a value besides its `outliers`."""
     if not columns:
         return Scale(*np.empty((len(fields(Scale)), 0)))
-    if weights is None:
-        return _fit_unweighted(columns, scaling)
-    scale = _fit_unweighted([_quantiles(column, weights) for column in columns], scaling)
+    usual = columns if outliers is None else list(map(_without, columns, outliers))
+    if weights is not None:
+        usual = [_quantiles(column, weights) for column in usual]
+    scale = _fit_unweighted(usual, scaling)
     least, greatest = np.array([(np.nanmin(column), np.nanmax(column)) for column in columns]).T
     return replace(scale, low=np.minimum(scale.low, least), high=np.maximum(scale.high, greatest))

@@ -296,7 +296,7 @@ class TableClusterer(Labeller, ClusterMixin, BaseEstimator):
         self.history_ = pd.DataFrame({"epoch": np.empty(0, int), "loss": np.empty(0)})
         self.k_evidence_: pd.DataFrame | None = None
 
-        rows, own = self._learn(data, asked, rng)
+        rows, sample, own = self._learn(data, asked, rng)
         self.order_ = order_by_size(own, data.weights)
         self.n_clusters_, self.names_ = len(self.order_), {}
         if self.n_clusters_ < asked[0]:
@@ -304,7 +304,7 @@ class TableClusterer(Labeller, ClusterMixin, BaseEstimator):
                 f"{type(self).__name__} ended with {self.n_clusters_} of the {asked[0]} clusters "
                 "asked for. The table may hold fewer; or try another random_state."
             )
-        self.extent_ = fit_extent(data.take(rows), own[rows], self.encoder_.is_date())
+        self.extent_ = fit_extent(sample, own[rows], self.encoder_.is_date())
         self.labels_ = pd.Index(self.order_).get_indexer(pd.Index(own))
         self._conclude(data)
         return self
@@ -315,12 +315,12 @@ class TableClusterer(Labeller, ClusterMixin, BaseEstimator):
 
     def _learn(
         self, data: Encoded, asked: range, rng: np.random.Generator
-    ) -> tuple[Any, np.ndarray]:
-        """Fit the method. Return the rows that it saw, and every row's label in its own numbers."""
+    ) -> tuple[Any, Encoded, np.ndarray]:
+        """Fit the method. Return which rows it saw, those rows, and every row's own label."""
         rows, sample = draw_sample(data, asked[0], self._max_fit_rows(), rng)
         self.n_fit_rows_ = len(sample)
         self._fit(sample, asked[0], rng)
-        return rows, by_chunk(lambda chunk: self._finite_scores(chunk).argmax(axis=1), data)
+        return rows, sample, by_chunk(lambda part: self._finite_scores(part).argmax(axis=1), data)
 
     def _conclude(self, data: Encoded) -> None:
         """Do whatever needs `labels_`."""

@@ -7,15 +7,17 @@ __all__ = []
 
 # %% ../../nbs/models/searching.ipynb #5e96ce16
 from copy import copy
-from dataclasses import field, replace
+from dataclasses import dataclass, field, replace
 from numbers import Integral, Real
 from typing import Any, Self
 
 import numpy as np
 
-from gceals.data.doubts import counted
+from gceals.data.cleaning import spell_setting
+from gceals.data.doubts import counted, quoted
 from gceals.data.encoded import Encoded, by_chunk
 from gceals.data.encoding import TableEncoder
+from gceals.data.outliers import as_gaps, outlying_cells
 from gceals.data.weights import normalised
 from gceals.models.base import ProbabilisticMixin, TableClusterer, estimator
 from gceals.models.chance.verdict import Verdict, against_chance
@@ -99,6 +101,29 @@ def _take(data: Encoded, rows: np.ndarray) -> Encoded:
     return sample if sample.weights is None else replace(sample, weights=normalised(sample.weights))
 
 
+def _believed(
+    sample: Encoded, rare: np.ndarray, encoder: TableEncoder, asked: np.ndarray, needed: int
+) -> Encoded:
+    """Return the sample with its outliers as gaps, if that leaves `needed` distinct rows."""
+    believed = as_gaps(sample, outlying_cells(sample, encoder.is_screened()) & ~rare[:, None])
+    offered = select_columns(believed, encoder, asked, "ignore", screen=False)[0]
+    return believed if len(distinct_rows(offered.apply(believed), needed)) == needed else sample
+
+
+def _outlier_notes(outliers: np.ndarray, encoder: TableEncoder, selection: Selection) -> list[str]:
+    """Say which of the selected columns have `outliers`, a mask over all the numeric cells."""
+    columns = [j for j in sorted(selection.numeric) if outliers[:, j].any()]
+    if not columns:
+        return []
+    names = [encoder.numeric_names_[j] for j in columns]
+    return [
+        f"Kept {counted(int(outliers[:, columns].sum()), 'outlying cell')} out of the fit, since a "
+        f"few far values can take over the clusters. Check the extremes of {quoted(names)}: their "
+        "rows are labelled and described as they stand. To fit on all of a column's cells, pass "
+        f"{spell_setting(names[0])}."
+    ]
+
+
 def _choose_columns(
     sample: Encoded, encoder: TableEncoder, asked: np.ndarray, gaps: str, needed: int
 ) -> tuple[Selection, Screened]:
@@ -141,8 +166,9 @@ class SearchingClusterer(_Fitted, ProbabilisticMixin, TableClusterer):
         A longer table is fitted on a sample of this many rows. Every row is labelled.
     scaling : {"auto", "power", "standard", "minmax", "none"}, default "auto"
         `"auto"` reads missing-value codes, wild cells and a mean or median that filled gaps as
-        empty, reduces skew where that erases no groups, and leaves out copies and noise. The others
-        take every cell and column as it is, and with them `gaps="auto"` means `"use"`.
+        empty, reduces skew where that erases no groups, and keeps outliers, copies and noise out of
+        the fit. The others take every cell and column as it is, and with them `gaps="auto"` means
+        `"use"`.
 
     Attributes
     ----------
@@ -210,15 +236,15 @@ class SearchingClusterer(_Fitted, ProbabilisticMixin, TableClusterer):
 
     def _learn(
         self, data: Encoded, asked: range, rng: np.random.Generator
-    ) -> tuple[Any, np.ndarray]:
-        rows, problem, screened, found = _pose(self, data, asked, rng)
-        self.n_fit_rows_ = len(rows)
-        own = _solve(self, problem, data, asked, rng)
+    ) -> tuple[Any, Encoded, np.ndarray]:
+        posed = _pose(self, data, asked, rng)
+        self.n_fit_rows_ = len(posed.rows)
+        own, seen = _solve(self, posed.problem, data, asked, rng), posed.screened
         assert self.selection_ is not None
         self.column_use_ = column_use(
-            data.take(screened), own[screened], self.encoder_, self.selection_, found
+            data.take(seen), own[seen], self.encoder_, self.selection_, posed.found
         )
-        return rows, own
+        return posed.rows, posed.sample, own
 
     def _conclude(self, data: Encoded) -> None:
         weights = self.column_use_["weight"].to_numpy()
@@ -232,27 +258,40 @@ class SearchingClusterer(_Fitted, ProbabilisticMixin, TableClusterer):
             evidence.loc[chosen, "sizes"] = sizes_in_words(self.labels_, data.weights)
 
 # %% ../../nbs/models/searching.ipynb #f2f930db
+@dataclass(frozen=True)
+class _Posed:
+    """A problem, and where in the table it came from."""
+
+    problem: Problem
+    rows: np.ndarray
+    sample: Encoded  # those rows, with every column
+    screened: np.ndarray  # the rows that the screens saw
+    found: Screened
+
+
 def _pose(
     model: SearchingClusterer, data: Encoded, asked: range, rng: np.random.Generator
-) -> tuple[np.ndarray, Problem, np.ndarray, Screened]:
-    """Choose rows and columns. Also return the rows that the screens saw, and what they found."""
+) -> _Posed:
+    """Choose the rows, cells and columns to fit on."""
     encoder, careful = model.encoder_, model.scaling == "auto"
     weights = asked_weights(model.column_weights, encoder)
     gaps = "use" if model.gaps == "auto" and not careful else model.gaps
     if careful and len(asked) > 1:
         rng = np.random.default_rng(0)
     rows, rare = _draw_rows(data, asked[0], model._max_fit_rows(), careful, rng)
-    sample = _take(data, rows)
+    drawn = _take(data, rows)
+    sample = _believed(drawn, rare, encoder, weights, asked[0]) if careful else drawn
     seen, screened = thin(sample, rare, SCREENED_ROWS, asked[0], np.random.default_rng(0))
     selection, found = _choose_columns(screened, encoder, weights, gaps, asked[0])
     model.selection_, model.lifts_ = selection, None
-    model.notes_ = selection_notes(screened, encoder, found, gaps)
+    model.notes_ = selection_notes(drawn.take(seen), encoder, found, gaps)
+    model.notes_ += _outlier_notes(sample.missing & ~drawn.missing, encoder, selection)
     scale, least = encoder.scale_.take(selection.numeric), float(model.min_share or 0)
     counts = at_full_strength(selection.weights)
     problem = Problem(selection.apply(sample), scale, counts, rare, gaps == "use", careful, least)
     if model._start is not None:
         problem = replace(problem, start=model._start[rows])
-    return rows, problem, rows[seen], found
+    return _Posed(problem, rows, sample, rows[seen], found)
 
 
 def _lifted_labels(model: SearchingClusterer, data: Encoded) -> np.ndarray:
@@ -350,8 +389,8 @@ def pose_again(
 ) -> tuple[Selection, Problem]:
     """Return the problem that a fitted model would pose on all of `data` with other weights."""
     twin = copy(model).set_params(column_weights=column_weights, max_samples=None)
-    problem = _pose(twin, data, range(n_clusters, n_clusters + 1), np.random.default_rng(0))[1]
-    return twin.selection_, problem
+    posed = _pose(twin, data, range(n_clusters, n_clusters + 1), np.random.default_rng(0))
+    return twin.selection_, posed.problem
 
 
 def can_start(model: TableClusterer) -> bool:
