@@ -12,6 +12,7 @@ from sklearn.metrics import adjusted_rand_score as ari
 
 from gceals import GCEALS, MixedMixture, alternatives, refit
 from gceals.analysis.plots import plot_embedding
+from gceals.baselines.weighted import WKM
 from gceals.data.outliers import find_outliers
 from gceals.experiments.benchmarks.robustness import DIRT
 
@@ -101,6 +102,46 @@ def test_a_loose_group_that_is_far_in_several_columns_keeps_its_cluster():
     x[y == 2] *= np.random.default_rng(0).uniform(3, 6, (20, 4))
     model = fit(x)
     assert ari(y, model.labels_) > 0.99 and not outlier_notes(model)
+
+
+def customers(far):
+    """Two groups, and then the groups whose spending is listed in `far`."""
+    rng = np.random.default_rng(0)
+    y = rng.integers(2, size=2000)
+    X = pd.DataFrame({"age": rng.normal(35 + 20 * y, 5), "spend": rng.normal(100 + 60 * y, 15)})
+    X["visits"], first = rng.normal(20 + 15 * y, 4), 0
+    for k, spend in enumerate(far, start=2):
+        rows = np.arange(first, first + len(spend))
+        X.loc[rows, "spend"], y[rows], first = spend, k, rows[-1] + 1
+    return X, y
+
+
+FAR_GROUPS = {
+    "loose": [np.linspace(500, 1500, 20)],
+    "a compact handful": [np.linspace(580, 620, 7)],
+    "one at each end": [np.linspace(570, 630, 30), np.linspace(-430, -370, 25)],
+    "two at one end": [np.linspace(470, 530, 25), np.linspace(970, 1030, 20)],
+}
+
+
+@pytest.mark.parametrize("far", FAR_GROUPS)
+def test_a_group_that_is_far_in_one_column_keeps_its_cluster(far):
+    X, y = customers(FAR_GROUPS[far])
+    model = fit(X, y.max() + 1)
+    assert ari(y, model.labels_) > 0.98 and not outlier_notes(model)
+
+
+def test_outliers_are_named_in_a_column_that_is_noise_without_them():
+    X, _ = customers([])
+    X["claims"] = np.r_[500, 900, 1500, np.random.default_rng(1).normal(100, 15, len(X) - 3)]
+    model = fit(X, 2)
+    assert model.column_use_.loc["claims", "weight"] == 0 and "'claims'" in outlier_notes(model)[0]
+
+
+def test_a_method_that_fits_on_outliers_is_scaled_with_them(penguins):
+    X, _ = penguins
+    model = WKM(3, scaling="auto", random_state=0).fit(X)
+    assert model.encoder_.scale_.spread[0] == pytest.approx(X.iloc[:, 0].std(ddof=0))
 
 
 def test_an_outlier_stays_where_the_count_needs_its_row():

@@ -23,7 +23,6 @@ from .profiles import describe, require_fitted, sample_rows
 from .wording import shorten
 from ..data.columns import as_frame
 from ..data.doubts import counted
-from ..data.outliers import outlying_cells
 from ..models.base import TableClusterer
 from ..style import MARKERS, PALETTE, palette, styled
 
@@ -42,13 +41,13 @@ def _literal(text: str) -> str:
 # %% ../../nbs/analysis/plots.ipynb #20591422
 MAX_POINTS, FEW_POINTS = 3000, 600  # more only overlap; fewer can be drawn large
 LARGE_DOT, SMALL_DOT = 28, 10  # square points
-MOST_OFF = 0.1  # of the rows
+FAR_OFF, MOST_OFF = 8, 0.1  # standard deviations, and a share of the rows
 
 
 def _off_the_map(model: TableClusterer, table: Any) -> np.ndarray:
-    """Mark the novel rows that have an outlier, if they are few."""
-    outliers = outlying_cells(model.encoder_.read(table)[0], model.encoder_.is_screened())
-    off = outliers.any(axis=1) & model.novel(table)
+    """Mark the novel rows that have a number very far out, if they are few."""
+    numbers = model.encoder_.read(table)[0].numeric
+    off = (np.abs(numbers) > FAR_OFF).any(axis=1) & model.novel(table)
     return off if off.mean() <= MOST_OFF else np.zeros_like(off)
 
 

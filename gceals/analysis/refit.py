@@ -18,7 +18,7 @@ from sklearn.base import clone
 from gceals.analysis.profiles import require_fitted
 from gceals.data.columns import ClusteringWarning, as_frame
 from gceals.data.doubts import quoted
-from gceals.data.outliers import as_gaps, outlying_cells
+from gceals.data.outliers import outlying_cells
 from gceals.data.weights import array_weights, weight_column, weights_in
 from gceals.models.base import GONE, TableClusterer
 from gceals.models.chance.verdict import CLEAR, UNJUDGED
@@ -187,7 +187,7 @@ def _shift(old: TableClusterer, k: int, numeric: np.ndarray) -> str | None:
 def _changes(new: TableClusterer, old: TableClusterer, table: Any, before: np.ndarray) -> list[str]:
     """Return a sentence for each cluster that has gone, or has moved far."""
     data, found = old.encoder_.read(table)[0], []
-    numeric = as_gaps(data, outlying_cells(data, old.encoder_.is_screened())).numeric
+    is_usual = ~outlying_cells(data, old.encoder_.is_screened()).any(axis=1)
     for k in np.flatnonzero(old.order_ != GONE).tolist():
         name = f"Cluster {k} ({old.names_[k]})" if k in old.names_ else f"Cluster {k}"
         was, is_now = before == k, new.labels_ == k
@@ -196,7 +196,8 @@ def _changes(new: TableClusterer, old: TableClusterer, table: Any, before: np.nd
             continue
         shared = np.average(was & is_now, weights=new.sample_weight_)
         shared /= np.average(was | is_now, weights=new.sample_weight_)
-        how = _shift(old, k, numeric[is_now])
+        measured = is_now & is_usual if is_usual[is_now].any() else is_now
+        how = _shift(old, k, data.numeric[measured])
         if how is None and shared < LEAST_SHARED:
             how = f"the two models agree on only {shared:.0%} of its rows"
         if how:

@@ -236,7 +236,7 @@ def _assemble(
 
 # %% ../../nbs/data/encoding.ipynb #e79e061c
 def _fit(
-    encoder: "TableEncoder", X: Any, sample_weight: Any
+    encoder: "TableEncoder", X: Any, sample_weight: Any, trim: bool = False
 ) -> tuple[dict[str, pd.Series], np.ndarray | None]:
     """Set the encoder's fitted attributes. Return the table's features and its row weights."""
     if encoder.scaling not in SCALINGS:
@@ -272,9 +272,7 @@ def _fit(
     if hasattr(X, "columns"):
         encoder.feature_names_in_ = np.array(frame.columns, dtype=object)
     numbers = [as_floats(features[name]) for name in encoder.numeric_names_]
-    outliers = None
-    if encoder.scaling == "auto":
-        outliers = find_outliers(numbers, encoder.is_screened(), weights)
+    outliers = find_outliers(numbers, encoder.is_screened(), weights) if trim else None
     encoder.scale_ = fit_scale(numbers, encoder.scaling, weights, outliers)
     return features, weights
 
@@ -341,9 +339,12 @@ class TableEncoder(FittedColumns, TransformerMixin, BaseEstimator):
         _fit(self, X, None)
         return self
 
-    def fit_encode(self, X: Any, sample_weight: Any = None) -> Encoded:
-        """Fit and encode, reading the table once. `sample_weight` is a name or an array."""
-        return _assemble(self, *_fit(self, X, sample_weight))[0]
+    def fit_encode(self, X: Any, sample_weight: Any = None, *, trim: bool = False) -> Encoded:
+        """Fit and encode, reading the table once. `sample_weight` is a name or an array.
+
+        With `trim`, outliers do not set the scale, so they come out very large.
+        """
+        return _assemble(self, *_fit(self, X, sample_weight, trim))[0]
 
     def encode(self, X: Any, owner: str = "TableEncoder") -> Encoded:
         """Encode rows as in the fit. Unreadable cells give a warning; errors name `owner`."""

@@ -12,6 +12,7 @@ from dataclasses import replace
 import numpy as np
 
 from gceals.data.encoded import Encoded
+from gceals.data.wild import FEWEST_IN_GROUP, GROUP_WIDTH
 
 # %% ../../nbs/data/outliers.ipynb #7ec37eb8
 TAIL = 0.025  # of the cells, at each end
@@ -29,24 +30,20 @@ def usual_range(cells: np.ndarray, weights: np.ndarray | None = None) -> tuple[f
     return min(float(low), median), max(float(high), median)
 
 # %% ../../nbs/data/outliers.ipynb #d8af6244
-FEWEST_IN_GROUP = 5  # rows
-COMPACT_SHARE = 0.5  # of a column's far cells
+MANY_CELLS, MANY_SHARE = 10, 0.005
 
 
-def _compact(far: np.ndarray, width: float) -> np.ndarray:
-    """Mark those of the values `far` that crowd into one stretch of this width, if enough do."""
-    ordered = np.sort(far)
-    company = ordered.searchsorted(ordered + width, "right") - np.arange(len(far))
-    if company.max(initial=0) < max(FEWEST_IN_GROUP, COMPACT_SHARE * len(far)):
-        return np.zeros(len(far), bool)
-    start = ordered[company.argmax()]
-    return (far >= start) & (far <= start + width)
+def _are_group(far: np.ndarray, n_cells: int, width: float) -> bool:
+    """Tell whether the far values at one end of a column are many, or compact."""
+    if len(far) >= max(MANY_CELLS, MANY_SHARE * n_cells):
+        return True
+    return bool(len(far) >= FEWEST_IN_GROUP and np.ptp(far) < GROUP_WIDTH * width)
 
 
 def _far_and_scattered(
     column: np.ndarray, weights: np.ndarray | None
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Mark the cells of Eq. 1, and those of them that belong to no compact group."""
+    """Mark the cells of Eq. 1, and those of them that form no group by themselves."""
     counted = ~np.isnan(column)
     if weights is not None:
         counted &= weights > 0
@@ -55,10 +52,12 @@ def _far_and_scattered(
         return counted, counted
     low, high = usual_range(column[counted], weights)
     width = high - low
-    far = counted & ((column < low - width) | (column > high + width))
-    scattered = far.copy()
-    scattered[far] = ~_compact(column[far], width)
-    return far, scattered
+    below, above = counted & (column < low - width), counted & (column > high + width)
+    scattered = np.zeros(len(column), bool)
+    for end in below, above:
+        if not _are_group(column[end], int(counted.sum()), width):
+            scattered |= end
+    return below | above, scattered
 
 
 def find_outliers(

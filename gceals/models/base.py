@@ -197,7 +197,7 @@ def _fit_encoder(model: "TableClusterer", X: Any, sample_weight: Any) -> Encoded
         model.roles,
         model.missing_values,
     )
-    data = model.encoder_.fit_encode(X, sample_weight)
+    data = model.encoder_.fit_encode(X, sample_weight, trim=model._screens_outliers())
     model.sample_weight_ = data.weights
     model.summaries_ = summarise(model.encoder_, X, data)
     model.least_filled_ = least_filled(filled_cells(model.encoder_, data))
@@ -270,6 +270,10 @@ class TableClusterer(Labeller, ClusterMixin, BaseEstimator):
     def _max_fit_rows(self) -> int | None:
         """Return the number of rows above which the method is fitted on a sample."""
         return None
+
+    def _screens_outliers(self) -> bool:
+        """Tell whether the method keeps outliers out of its fit."""
+        return False
 
     def fit(self, X: Any, y: Any = None) -> Self:
         """Cluster the rows of a DataFrame or array. `y` is ignored."""

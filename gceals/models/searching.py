@@ -110,16 +110,16 @@ def _believed(
     return believed if len(distinct_rows(offered.apply(believed), needed)) == needed else sample
 
 
-def _outlier_notes(outliers: np.ndarray, encoder: TableEncoder, selection: Selection) -> list[str]:
-    """Say which of the selected columns have `outliers`, a mask over all the numeric cells."""
-    columns = [j for j in sorted(selection.numeric) if outliers[:, j].any()]
+def _outlier_notes(outliers: np.ndarray, encoder: TableEncoder, asked: np.ndarray) -> list[str]:
+    """Say which columns have `outliers`, (n, p), unless the user left those columns out."""
+    columns = [j for j in np.flatnonzero(outliers.any(axis=0)) if asked[j] != 0]
     if not columns:
         return []
     names = [encoder.numeric_names_[j] for j in columns]
     return [
-        f"Kept {counted(int(outliers[:, columns].sum()), 'outlying cell')} out of the fit, since a "
-        f"few far values can take over the clusters. Check the extremes of {quoted(names)}: their "
-        "rows are labelled and described as they stand. To fit on all of a column's cells, pass "
+        f"Left {counted(int(outliers[:, columns].sum()), 'outlying cell')} of {quoted(names)} out "
+        "of the fit, since a few far values can take over the clusters. Their rows are still "
+        "labelled with them, so check that they are right. To fit on all of a column's cells, pass "
         f"{spell_setting(names[0])}."
     ]
 
@@ -215,6 +215,9 @@ class SearchingClusterer(_Fitted, ProbabilisticMixin, TableClusterer):
     def _max_fit_rows(self) -> int | None:
         return None if self.max_samples is None else _at_least_two("max_samples", self.max_samples)
 
+    def _screens_outliers(self) -> bool:
+        return self.scaling == "auto"
+
     def _asked(self) -> range:
         if not (isinstance(self.gaps, str) and self.gaps in GAPS):
             raise ValueError(f"gaps must be one of {GAPS}, not {self.gaps!r}.")
@@ -285,7 +288,7 @@ def _pose(
     selection, found = _choose_columns(screened, encoder, weights, gaps, asked[0])
     model.selection_, model.lifts_ = selection, None
     model.notes_ = selection_notes(drawn.take(seen), encoder, found, gaps)
-    model.notes_ += _outlier_notes(sample.missing & ~drawn.missing, encoder, selection)
+    model.notes_ += _outlier_notes(sample.missing & ~drawn.missing, encoder, weights)
     scale, least = encoder.scale_.take(selection.numeric), float(model.min_share or 0)
     counts = at_full_strength(selection.weights)
     problem = Problem(selection.apply(sample), scale, counts, rare, gaps == "use", careful, least)
