@@ -196,8 +196,8 @@ def _changes(new: TableClusterer, old: TableClusterer, table: Any, before: np.nd
             continue
         shared = np.average(was & is_now, weights=new.sample_weight_)
         shared /= np.average(was | is_now, weights=new.sample_weight_)
-        measured = is_now & is_usual if is_usual[is_now].any() else is_now
-        how = _shift(old, k, data.numeric[measured])
+        usual = is_now & is_usual
+        how = _shift(old, k, data.numeric[usual if usual.any() else is_now])
         if how is None and shared < LEAST_SHARED:
             how = f"the two models agree on only {shared:.0%} of its rows"
         if how:
