@@ -62,6 +62,7 @@ parts:
       - file: nbs/models/screens/dependence
       - file: nbs/models/screens/selection
       - file: nbs/models/screens/rare
+      - file: nbs/models/screens/sample
       - file: nbs/models/mixture/columns
       - file: nbs/models/mixture/em
       - file: nbs/models/mixture/floors

@@ -13,12 +13,8 @@ from typing import Any, Self
 
 import numpy as np
 
-from gceals.data.cleaning import spell_setting
-from gceals.data.doubts import counted, quoted
+from gceals.data.doubts import counted
 from gceals.data.encoded import Encoded, by_chunk
-from gceals.data.encoding import TableEncoder
-from gceals.data.outliers import as_gaps, outlying_cells
-from gceals.data.weights import normalised
 from gceals.models.base import ProbabilisticMixin, TableClusterer, estimator
 from gceals.models.chance.verdict import Verdict, against_chance
 from gceals.models.mixture.counts import Count, choose_count, sizes_in_words
@@ -26,8 +22,14 @@ from gceals.models.mixture.floors import find_lifts
 from gceals.models.mixture.resume import resume_target
 from gceals.models.mixture.search import Problem
 from gceals.models.mixture.target import Target, find_target, plain_target
-from gceals.models.rows import distinct_rows, draw_sample, fit_rows
-from gceals.models.screens.rare import rare_rows, thin
+from gceals.models.screens.rare import thin
+from gceals.models.screens.sample import (
+    believed_cells,
+    choose_columns,
+    draw_rows,
+    outlier_notes,
+    take_rows,
+)
 from gceals.models.screens.selection import (
     GAPS,
     Screened,
@@ -35,7 +37,6 @@ from gceals.models.screens.selection import (
     asked_weights,
     at_full_strength,
     column_use,
-    select_columns,
     selection_notes,
 )
 from gceals.threads import one_thread, threads_for
@@ -76,62 +77,6 @@ def asked_range(n_clusters: Any, max_clusters: Any, min_share: Any) -> tuple[int
             f"than all of them. Lower min_share below {1 / fewest:.3g}, or ask for fewer clusters."
         )
     return fewest, min(most, room)
-
-# %% ../../nbs/models/searching.ipynb #de6f3bdc
-SCREENED_ROWS = 3000
-
-
-def _draw_rows(
-    data: Encoded, needed: int, limit: int | None, careful: bool, rng: np.random.Generator
-) -> tuple[np.ndarray, np.ndarray]:
-    """Return the rows to fit on, and a mask of those among them that belong to a rare group."""
-    rows = np.arange(len(data))[draw_sample(data, needed, limit, rng)[0]]
-    rare = rare_rows(data, np.random.default_rng(0)) if careful else rows[:0]
-    if limit is not None and len(rare) > limit // 2:
-        rare = rare[:0]
-    others = np.setdiff1d(rows, rare)
-    if len(rare):
-        others = rng.permutation(others)[: len(rows) - len(rare)]
-    rows = np.union1d(others, rare)
-    return rows, np.isin(rows, rare)
-
-
-def _take(data: Encoded, rows: np.ndarray) -> Encoded:
-    sample = data.take(rows)
-    return sample if sample.weights is None else replace(sample, weights=normalised(sample.weights))
-
-
-def _believed(
-    sample: Encoded, rare: np.ndarray, encoder: TableEncoder, asked: np.ndarray, needed: int
-) -> Encoded:
-    """Return the sample with its outliers as gaps, if that leaves `needed` distinct rows."""
-    believed = as_gaps(sample, outlying_cells(sample, encoder.is_screened()) & ~rare[:, None])
-    offered = select_columns(believed, encoder, asked, "ignore", screen=False)[0]
-    return believed if len(distinct_rows(offered.apply(believed), needed)) == needed else sample
-
-
-def _outlier_notes(outliers: np.ndarray, encoder: TableEncoder, asked: np.ndarray) -> list[str]:
-    """Say which columns have `outliers`, (n, p), unless the user left those columns out."""
-    columns = [j for j in np.flatnonzero(outliers.any(axis=0)) if asked[j] != 0]
-    if not columns:
-        return []
-    names = [encoder.numeric_names_[j] for j in columns]
-    return [
-        f"Left {counted(int(outliers[:, columns].sum()), 'outlying cell')} of {quoted(names)} out "
-        "of the fit, since a few far values can take over the clusters. Their rows are still "
-        "labelled with them, so check that they are right. To fit on all of a column's cells, pass "
-        f"{spell_setting(names[0])}."
-    ]
-
-
-def _choose_columns(
-    sample: Encoded, encoder: TableEncoder, asked: np.ndarray, gaps: str, needed: int
-) -> tuple[Selection, Screened]:
-    selection, found = select_columns(sample, encoder, asked, gaps, encoder.scaling == "auto")
-    if len(distinct_rows(selection.apply(sample), needed)) < needed:
-        selection, found = select_columns(sample, encoder, asked, gaps, screen=False)
-        fit_rows(selection.apply(sample), needed, None, np.random.default_rng(0))  # or refuses
-    return selection, found
 
 # %% ../../nbs/models/searching.ipynb #c129f0e7
 class _Fitted:
@@ -261,6 +206,9 @@ class SearchingClusterer(_Fitted, ProbabilisticMixin, TableClusterer):
             evidence.loc[chosen, "sizes"] = sizes_in_words(self.labels_, data.weights)
 
 # %% ../../nbs/models/searching.ipynb #f2f930db
+SCREENED_ROWS = 3000
+
+
 @dataclass(frozen=True)
 class _Posed:
     """A problem, and where in the table it came from."""
@@ -281,14 +229,14 @@ def _pose(
     gaps = "use" if model.gaps == "auto" and not careful else model.gaps
     if careful and len(asked) > 1:
         rng = np.random.default_rng(0)
-    rows, rare = _draw_rows(data, asked[0], model._max_fit_rows(), careful, rng)
-    drawn = _take(data, rows)
-    sample = _believed(drawn, rare, encoder, weights, asked[0]) if careful else drawn
+    rows, rare = draw_rows(data, asked[0], model._max_fit_rows(), careful, rng)
+    drawn = take_rows(data, rows)
+    sample = believed_cells(drawn, rare, encoder, weights, asked[0]) if careful else drawn
     seen, screened = thin(sample, rare, SCREENED_ROWS, asked[0], np.random.default_rng(0))
-    selection, found = _choose_columns(screened, encoder, weights, gaps, asked[0])
+    selection, found = choose_columns(screened, encoder, weights, gaps, asked[0])
     model.selection_, model.lifts_ = selection, None
     model.notes_ = selection_notes(drawn.take(seen), encoder, found, gaps)
-    model.notes_ += _outlier_notes(sample.missing & ~drawn.missing, encoder, weights)
+    model.notes_ += outlier_notes(sample.missing & ~drawn.missing, encoder, weights)
     scale, least = encoder.scale_.take(selection.numeric), float(model.min_share or 0)
     counts = at_full_strength(selection.weights)
     problem = Problem(selection.apply(sample), scale, counts, rare, gaps == "use", careful, least)
