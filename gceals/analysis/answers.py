@@ -23,6 +23,7 @@ from gceals.models.chance.verdict import (
     WEAK,
     Verdict,
 )
+from gceals.models.screens.sample import is_outlier_note
 
 # %% ../../nbs/analysis/answers.ipynb #c7e21d41
 MAX_NAMED = 6  # clusters or columns in one sentence
@@ -76,6 +77,8 @@ def _ignored(model: TableClusterer) -> str:
     reasons = {c.name: _WHY.get(c.role, c.role.value) for c in columns if not c.role.is_used}
     for name, note in use.loc[use["weight"] == 0, "note"].items():
         reasons[str(name)] = note or "weight 0"
+    if not reasons and any(map(is_outlier_note, getattr(model, "notes_", None) or [])):
+        return "No column, but the clusters were fitted without a few outlying cells."
     if not reasons:
         return "Nothing: every column was used."
     by_reason = pd.Series(list(reasons), list(reasons.values())).groupby(level=0, sort=False)

@@ -36,6 +36,7 @@ from ..data.summaries import drift_messages
 from ..files.writing import atomic_path
 from ..models.base import TableClusterer
 from ..models.chance.verdict import CLEAR, NO_STRUCTURE, WEAK, Verdict
+from ..models.screens.sample import is_outlier_note
 from ..models.searching import CLOSE_CALL
 from ..style import palette, styled
 
@@ -137,7 +138,7 @@ def _sections(model: TableClusterer, table: Any, description: Description) -> di
         "drivers": importance[importance > 0].nlargest(MAX_DRIVERS).to_dict(),
         "figures": _figures(model, table),
         "sampled": len(table) > MAX_POINTS,
-        "steps": [note for note in _own_notes(model) if note != CLOSE_CALL],
+        "steps": [note for note in _own_notes(model) if not _is_caution(note)],
         "counts": report_tables.count_rows(model),
         "settings": report_tables.settings(model),
         "columns": report_tables.column_rows(model),
@@ -151,6 +152,10 @@ def _crossings(model: TableClusterer, others: Any, table: Any) -> list[tuple[Any
 
 def _own_notes(model: TableClusterer) -> list[str]:
     return getattr(model, "notes_", None) or []
+
+
+def _is_caution(note: str) -> bool:
+    return note == CLOSE_CALL or is_outlier_note(note)
 
 
 def _cautions(model: TableClusterer, table: Any, assigned: pd.DataFrame) -> list[str]:
@@ -228,8 +233,7 @@ def report(
     drifted = bool(drifts and model.summaries_)  # a model without summaries only says so
     notes = [notes] if isinstance(notes, str) else list(notes)
     notes += drifts + _cautions(model, table, assigned)
-    if CLOSE_CALL in _own_notes(model):
-        notes.append(CLOSE_CALL)
+    notes += filter(_is_caution, _own_notes(model))
     verdict, agreement = _judge(model, table, n_resamples, notes)
     source = os.fspath(source or getattr(table, "attrs", {}).get("source") or "")
     confidence = assigned.get("confidence", pd.Series(dtype=float))
@@ -242,6 +246,7 @@ def report(
         weighted=description.weighted,
         n_sampled=len(table) if len(table) < description.clusters["size"].sum() else 0,
         n_doubtful=(confidence < LEAST_CONFIDENCE).sum(),
+        has_novel=assigned["novel"].any(),
         n_resamples=n_resamples if agreement else 0,
         crossings=None if alternatives is None else _crossings(model, alternatives, table),
         **_sections(model, table, description),

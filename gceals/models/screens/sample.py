@@ -41,6 +41,9 @@ def take_rows(data: Encoded, rows: np.ndarray) -> Encoded:
     return sample if sample.weights is None else replace(sample, weights=normalised(sample.weights))
 
 # %% ../../../nbs/models/screens/sample.ipynb #604c6cd0
+_OUTLIER_HARM = "since a few far values can take over the clusters"
+
+
 def believed_cells(
     sample: Encoded, rare: np.ndarray, encoder: TableEncoder, asked: np.ndarray, needed: int
 ) -> Encoded:
@@ -58,10 +61,13 @@ def outlier_notes(outliers: np.ndarray, encoder: TableEncoder, asked: np.ndarray
     names = [encoder.numeric_names_[j] for j in columns]
     return [
         f"Left {counted(int(outliers[:, columns].sum()), 'outlying cell')} of {quoted(names)} out "
-        "of the fit, since a few far values can take over the clusters. Their rows are still "
-        "labelled with them, so check that they are right. To fit on all of a column's cells, pass "
-        f"{spell_setting(names[0])}."
+        f"of the fit, {_OUTLIER_HARM}. Their rows are still labelled with them, so check that they "
+        f"are right. To fit on all of a column's cells, pass {spell_setting(names[0])}."
     ]
+
+
+def is_outlier_note(note: str) -> bool:
+    return _OUTLIER_HARM in note
 
 # %% ../../../nbs/models/screens/sample.ipynb #47877dea
 def choose_columns(
