@@ -112,7 +112,7 @@ def test_one_command_segments_customers_by_their_spending(
     assert response in re.sub(" ?[↑↓]", "", words_of(page, "profile"))
     assert model.notes_
     for note in model.notes_:
-        assert note in words_of(page, "steps")
+        assert note in words_of(page, "warnings" if "outlying" in note else "steps")
         assert note in " ".join((printed.out + printed.err).split())
 
 

@@ -12,6 +12,7 @@ from numbers import Integral, Real
 from typing import Any, Self
 
 import numpy as np
+import pandas as pd
 
 from gceals.data.doubts import counted
 from gceals.data.encoded import Encoded, by_chunk
@@ -186,12 +187,9 @@ class SearchingClusterer(_Fitted, ProbabilisticMixin, TableClusterer):
         self, data: Encoded, asked: range, rng: np.random.Generator
     ) -> tuple[Any, Encoded, np.ndarray]:
         posed = _pose(self, data, asked, rng)
+        own = _solve(self, posed.problem, data, asked, rng)
         self.n_fit_rows_ = len(posed.rows)
-        own, seen = _solve(self, posed.problem, data, asked, rng), posed.screened
-        assert self.selection_ is not None
-        self.column_use_ = column_use(
-            data.take(seen), own[seen], self.encoder_, self.selection_, posed.found
-        )
+        self.column_use_ = _use_of_columns(self, posed, data, own)
         return posed.rows, posed.sample, own
 
     def _conclude(self, data: Encoded) -> None:
@@ -243,6 +241,14 @@ def _pose(
     if model._start is not None:
         problem = replace(problem, start=model._start[rows])
     return _Posed(problem, rows, sample, rows[seen], found)
+
+
+def _use_of_columns(
+    model: SearchingClusterer, posed: _Posed, data: Encoded, labels: np.ndarray
+) -> pd.DataFrame:
+    assert model.selection_ is not None
+    seen = posed.screened
+    return column_use(data.take(seen), labels[seen], model.encoder_, model.selection_, posed.found)
 
 
 def _lifted_labels(model: SearchingClusterer, data: Encoded) -> np.ndarray:
