@@ -10,7 +10,7 @@ from collections.abc import Mapping, Sequence
 
 import pandas as pd
 
-from gceals.analysis.profiles import Description, column_use
+from gceals.analysis.profiles import Description, column_use, notes_of
 from gceals.analysis.stability import DISSOLVES
 from gceals.analysis.wording import listed, percent, shorten
 from gceals.data.columns import Role
@@ -77,7 +77,7 @@ def _ignored(model: TableClusterer) -> str:
     reasons = {c.name: _WHY.get(c.role, c.role.value) for c in columns if not c.role.is_used}
     for name, note in use.loc[use["weight"] == 0, "note"].items():
         reasons[str(name)] = note or "weight 0"
-    if not reasons and any(map(is_outlier_note, getattr(model, "notes_", None) or [])):
+    if not reasons and any(map(is_outlier_note, notes_of(model))):
         return "No column, but the clusters were fitted without a few outlying cells."
     if not reasons:
         return "Nothing: every column was used."

@@ -211,6 +211,11 @@ def _profile_lines(profile: pd.DataFrame) -> list[str]:
     return lines
 
 # %% ../../nbs/analysis/profiles.ipynb #39d77676
+def notes_of(model: TableClusterer) -> list[str]:
+    """Return what the fit noted. Some estimators, and files of format 1, have no notes."""
+    return list(getattr(model, "notes_", None) or [])
+
+
 def column_use(model: TableClusterer) -> pd.DataFrame:
     """Return each column's `weight`, `importance` and `note`; no rows if the model keeps none."""
     use = getattr(model, "column_use_", None)
@@ -233,7 +238,7 @@ def _notes(model: TableClusterer, gaps: pd.DataFrame) -> list[str]:
     if len(drivers):
         shares = [f"{shorten(name)} ({percent(share)})" for name, share in drivers.items()]
         notes.append(f"What separates the clusters: {listed(shares, MAX_NAMED)}.")
-    own_notes = list(getattr(model, "notes_", None) or [])
+    own_notes = notes_of(model)
     said = " ".join(own_notes)
     if left_out := [name for name in use.index[use["weight"] == 0] if repr(name) not in said]:
         notes.append(f"Left out of the fit: {listed(map(shorten, left_out), MAX_NAMED)}.")

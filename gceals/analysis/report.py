@@ -27,7 +27,7 @@ from . import report_tables
 from .answers import five_answers
 from .crossings import crossings
 from .plots import MAX_POINTS, plot_embedding, plot_history
-from .profiles import Description, column_use, describe
+from .profiles import Description, column_use, describe, notes_of
 from .stability import verdict_after_refits, verdict_of
 from .wording import percent, shorten
 from ..data.doubts import counted
@@ -138,7 +138,7 @@ def _sections(model: TableClusterer, table: Any, description: Description) -> di
         "drivers": importance[importance > 0].nlargest(MAX_DRIVERS).to_dict(),
         "figures": _figures(model, table),
         "sampled": len(table) > MAX_POINTS,
-        "steps": [note for note in _own_notes(model) if not _is_caution(note)],
+        "steps": [note for note in notes_of(model) if not _is_caution(note)],
         "counts": report_tables.count_rows(model),
         "settings": report_tables.settings(model),
         "columns": report_tables.column_rows(model),
@@ -148,10 +148,6 @@ def _sections(model: TableClusterer, table: Any, description: Description) -> di
 def _crossings(model: TableClusterer, others: Any, table: Any) -> list[tuple[Any, Any]]:
     found = crossings(model, others, table)
     return [(crossing, report_tables.crossing_lines(crossing.counts)) for crossing in found]
-
-
-def _own_notes(model: TableClusterer) -> list[str]:
-    return getattr(model, "notes_", None) or []
 
 
 def _is_caution(note: str) -> bool:
@@ -233,7 +229,7 @@ def report(
     drifted = bool(drifts and model.summaries_)  # a model without summaries only says so
     notes = [notes] if isinstance(notes, str) else list(notes)
     notes += drifts + _cautions(model, table, assigned)
-    notes += filter(_is_caution, _own_notes(model))
+    notes += filter(_is_caution, notes_of(model))
     verdict, agreement = _judge(model, table, n_resamples, notes)
     source = os.fspath(source or getattr(table, "attrs", {}).get("source") or "")
     confidence = assigned.get("confidence", pd.Series(dtype=float))

@@ -83,8 +83,6 @@ def outlying_cells(data: Encoded, screened: Sequence[bool]) -> np.ndarray:
 
 def as_gaps(data: Encoded, outliers: np.ndarray) -> Encoded:
     """Return the table with these cells missing."""
-    if not outliers.any():
-        return data
     numeric = data.numeric.copy()
     for j in np.flatnonzero(outliers.any(axis=0)):
         numeric[outliers[:, j], j] = np.median(numeric[:, j])

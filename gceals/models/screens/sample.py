@@ -48,7 +48,10 @@ def believed_cells(
     sample: Encoded, rare: np.ndarray, encoder: TableEncoder, asked: np.ndarray, needed: int
 ) -> Encoded:
     """Return the sample with its outliers as gaps, if that leaves `needed` distinct rows."""
-    believed = as_gaps(sample, outlying_cells(sample, encoder.is_screened()) & ~rare[:, None])
+    outliers = outlying_cells(sample, encoder.is_screened()) & ~rare[:, None]
+    if not outliers.any():
+        return sample
+    believed = as_gaps(sample, outliers)
     offered = select_columns(believed, encoder, asked, "ignore", screen=False)[0]
     return believed if len(distinct_rows(offered.apply(believed), needed)) == needed else sample
 
