@@ -57,6 +57,7 @@ parts:
       - file: nbs/data/scaling
       - file: nbs/data/groups
       - file: nbs/data/outliers
+      - file: nbs/data/units
       - file: nbs/models/screens/copies
       - file: nbs/models/screens/keys
       - file: nbs/models/screens/dependence

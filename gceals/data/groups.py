@@ -43,7 +43,7 @@ def _fit_of(groups: list[np.ndarray]) -> float:
     return float(shares @ np.log(shares) - 0.5 * np.log(max(variance, np.finfo(float).tiny)))
 
 
-def _lie_apart(groups: list[np.ndarray]) -> bool:
+def lie_apart(groups: list[np.ndarray]) -> bool:
     if min(map(len, groups)) < FEWEST_IN_GROUP:
         return False
     means, spreads = np.array([(group.mean(), group.std()) for group in groups]).T
@@ -56,7 +56,7 @@ def separate_cuts(ordered: np.ndarray) -> list[list[np.ndarray]]:
     if len(counts) <= MOST_STEPS or counts.max() >= PILE * len(ordered):
         return []
     cuts = (cut_groups(ordered, count) for count in range(2, MOST_GROUPS + 1))
-    return [groups for groups in cuts if _lie_apart(groups)]
+    return [groups for groups in cuts if lie_apart(groups)]
 
 
 def has_groups_to_keep(ordered: np.ndarray, bent: np.ndarray, stretch: float) -> bool:
