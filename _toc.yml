@@ -61,9 +61,11 @@ parts:
       - file: nbs/models/screens/copies
       - file: nbs/models/screens/keys
       - file: nbs/models/screens/dependence
+      - file: nbs/models/screens/islands
       - file: nbs/models/screens/selection
       - file: nbs/models/screens/rare
       - file: nbs/models/screens/sample
+      - file: nbs/models/screens/cautions
       - file: nbs/models/mixture/columns
       - file: nbs/models/mixture/em
       - file: nbs/models/mixture/floors

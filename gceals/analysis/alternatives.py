@@ -14,8 +14,6 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy.sparse.csgraph import connected_components
-from scipy.special import chdtrc
 from sklearn.base import clone
 from sklearn.metrics import adjusted_rand_score, homogeneity_score
 
@@ -29,7 +27,8 @@ from gceals.models.chance.verdict import CLEAR, NO_STRUCTURE
 from gceals.models.mixture.em import Mixture, expect, posterior
 from gceals.models.mixture.search import QUICK, Search, judge, neighbour_agreement, scored
 from gceals.models.screens.copies import cells_of
-from gceals.models.screens.dependence import NARROW, contrasts, explained, pair_statistics
+from gceals.models.screens.dependence import explained
+from gceals.models.screens.islands import find_blocks, pair_chances
 from gceals.models.screens.rare import thin
 from gceals.models.screens.selection import Selection, asked_weights, feature_names
 from gceals.models.searching import SearchingClusterer, can_start, fit_from, pose_again
@@ -44,22 +43,6 @@ def _not_driving(data: Encoded, first: np.ndarray) -> np.ndarray:
     order = np.argsort(-shares, kind="stable")
     n_drivers = np.searchsorted(shares[order].cumsum(), DRIVING * shares.sum()) + 1
     return np.argsort(order) >= n_drivers
-
-# %% ../../nbs/analysis/alternatives.ipynb #6b3c808c
-LEVEL = 1e-3  # the chance that any two unrelated columns are joined
-MOST_BLOCKS = 3
-
-
-def _blocks(data: Encoded) -> list[np.ndarray]:
-    """Return a mask for each block of columns, widest first."""
-    cells, p = cells_of(data), data.numeric.shape[1]
-    m = cells.shape[1]
-    if m > NARROW:
-        return [np.ones(m, bool)]
-    each = [contrasts(cells[:, j], j < p) for j in range(m)]
-    statistics, freedom, _ = pair_statistics(each, ~np.isnan(cells))
-    block = connected_components(chdtrc(freedom, statistics) < LEVEL / m**2)[1]
-    return [block == b for b in np.argsort(-np.bincount(block), kind="stable")]
 
 # %% ../../nbs/analysis/alternatives.ipynb #98d57d6d
 def _weights_of_part(
@@ -132,6 +115,7 @@ def _marks(rivals: list[_Rival], whole: Search) -> pd.DataFrame:
     return scored(table.assign(at_start=table["agreement"]))  # a rival is its own start
 
 # %% ../../nbs/analysis/alternatives.ipynb #160a08dd
+MOST_BLOCKS = 3
 MANY_TIMES = 3
 LEAST_CUT = 0.02  # 1 - κ; no grouping is held to a cleaner cut than this
 
@@ -142,8 +126,9 @@ def _good_rivals(
     """Return each `rival` that is worth showing, its `score`, and whether it is a `champion`."""
     rivals = _contest(model, sample, model.column_weights, n_clusters)
     whole, search = rivals[0], rivals[0].search
-    blocks, winners = _blocks(search.problem.data), []
-    rivals += _contest_on_part(model, sample, whole, _not_driving(search.problem.data, first))
+    data, winners = search.problem.data, []
+    blocks = find_blocks(pair_chances(cells_of(data), data.numeric.shape[1]))
+    rivals += _contest_on_part(model, sample, whole, _not_driving(data, first))
     for block in blocks[:MOST_BLOCKS]:
         if own := _contest_on_part(model, sample, whole, block):
             winners.append(own[0].mixture.labels)

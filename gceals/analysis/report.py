@@ -36,6 +36,7 @@ from ..data.summaries import drift_messages
 from ..files.writing import atomic_path
 from ..models.base import TableClusterer
 from ..models.chance.verdict import CLEAR, NO_STRUCTURE, WEAK, Verdict
+from ..models.screens.cautions import is_about_dirt
 from ..models.screens.sample import is_outlier_note
 from ..models.searching import CLOSE_CALL
 from ..style import palette, styled
@@ -151,7 +152,7 @@ def _crossings(model: TableClusterer, others: Any, table: Any) -> list[tuple[Any
 
 
 def _is_caution(note: str) -> bool:
-    return note == CLOSE_CALL or is_outlier_note(note)
+    return note == CLOSE_CALL or is_outlier_note(note) or is_about_dirt(note)
 
 
 def _cautions(model: TableClusterer, table: Any, assigned: pd.DataFrame) -> list[str]:

@@ -87,11 +87,16 @@ def any_follows(witnesses: np.ndarray, target: np.ndarray) -> bool:
     return bool(chdtrc(1, len(target) * squares.max(initial=0)) * max(1, len(squares)) < LEVEL)
 
 
+def sees_jump(witnesses: np.ndarray, odd: np.ndarray) -> bool:
+    """Tell whether the `odd` rows lie toward an end of any witness, or toward its middle."""
+    return any_follows(witnesses, odd) or any_follows(np.square(witnesses), odd)
+
+
 def is_unseen(column: np.ndarray, scales: TwoScales, witnesses: np.ndarray) -> bool:
     """Tell whether the witnesses follow a column within its parts, and miss the jump between."""
     rows = np.abs(column) > 0
     odd, witnesses = scales.are_odd(column[rows]), witnesses[rows]
-    if any_follows(witnesses, odd):
+    if sees_jump(witnesses, odd):
         return False
     return any_follows(witnesses, pd.Series(column[rows]).groupby(odd).rank(pct=True).to_numpy())
 
@@ -121,5 +126,5 @@ def mixed_units(
     """Judge two scales by two sets of witnesses: the other `numbers`, and dates and categories."""
     if is_unseen(column, scales, numbers):
         rows = np.abs(column) > 0
-        return MixedUnits(scales, sure=not any_follows(others[rows], scales.are_odd(column[rows])))
+        return MixedUnits(scales, sure=not sees_jump(others[rows], scales.are_odd(column[rows])))
     return MixedUnits(scales, sure=False) if power_of_ten(scales) else None

@@ -20,11 +20,16 @@ from ..data.encoded import Encoded
 from ..data.weights import normalised
 
 # %% ../../nbs/models/rows.ipynb #b7184efc
-def repeats(cells: np.ndarray) -> np.ndarray:
-    """Mark the rows of floats that equal an earlier row."""
+def row_hashes(cells: np.ndarray) -> np.ndarray:
+    """Return a number for each row of floats, the same for equal rows."""
     hashes = pd.util.hash_array((cells + 0.0).ravel()).reshape(cells.shape)  # -0.0 + 0.0 is 0.0
     factors = np.random.default_rng(0).integers(2**64, size=cells.shape[1], dtype=np.uint64)
-    return pd.Index(hashes @ (factors | 1)).duplicated()  # the sums wrap around
+    return np.asarray(hashes @ (factors | 1))  # the sums wrap around
+
+
+def repeats(cells: np.ndarray) -> np.ndarray:
+    """Mark the rows of floats that equal an earlier row."""
+    return pd.Index(row_hashes(cells)).duplicated()
 
 
 def distinct_rows(data: Encoded, wanted: int) -> np.ndarray:

@@ -23,6 +23,7 @@ from gceals.models.mixture.floors import find_lifts
 from gceals.models.mixture.resume import resume_target
 from gceals.models.mixture.search import Problem
 from gceals.models.mixture.target import Target, find_target, plain_target
+from gceals.models.screens.cautions import island_notes, repeat_notes
 from gceals.models.screens.rare import thin
 from gceals.models.screens.sample import (
     believed_cells,
@@ -38,6 +39,7 @@ from gceals.models.screens.selection import (
     asked_weights,
     at_full_strength,
     column_use,
+    feature_names,
     selection_notes,
 )
 from gceals.threads import one_thread, threads_for
@@ -86,6 +88,7 @@ class _Fitted:
     selection_: Selection | None
     lifts_: np.ndarray | None
     notes_: list[str]
+    column_use_: pd.DataFrame
     _start: np.ndarray | None = None  # only during `fit_from`
 
 
@@ -189,7 +192,7 @@ class SearchingClusterer(_Fitted, ProbabilisticMixin, TableClusterer):
         posed = _pose(self, data, asked, rng)
         own = _solve(self, posed.problem, data, asked, rng)
         self.n_fit_rows_ = len(posed.rows)
-        self.column_use_ = _use_of_columns(self, posed, data, own)
+        _account_for(self, data.take(posed.screened), own[posed.screened], posed.found)
         return posed.rows, posed.sample, own
 
     def _conclude(self, data: Encoded) -> None:
@@ -243,12 +246,15 @@ def _pose(
     return _Posed(problem, rows, sample, rows[seen], found)
 
 
-def _use_of_columns(
-    model: SearchingClusterer, posed: _Posed, data: Encoded, labels: np.ndarray
-) -> pd.DataFrame:
+def _account_for(
+    model: SearchingClusterer, seen: Encoded, labels: np.ndarray, found: Screened
+) -> None:
+    """Say which columns made the clusters of the rows `seen`, and whether dirt may have."""
     assert model.selection_ is not None
-    seen = posed.screened
-    return column_use(data.take(seen), labels[seen], model.encoder_, model.selection_, posed.found)
+    model.column_use_ = column_use(seen, labels, model.encoder_, model.selection_, found)
+    if model.scaling == "auto":
+        model.notes_ += repeat_notes(model.selection_.apply(seen))
+        model.notes_ += island_notes(seen, labels, found.blocks, feature_names(model.encoder_))
 
 
 def _lifted_labels(model: SearchingClusterer, data: Encoded) -> np.ndarray:

@@ -79,3 +79,22 @@ def find_overlaps(cells: np.ndarray, n_numeric: int, wanted: np.ndarray) -> Over
             keys[key] = facts
             copies = {a: source for a, source in copies.items() if a not in facts} | inner
     return Overlaps(copies, keys)
+
+# %% ../../../nbs/models/screens/keys.ipynb #9660e642
+def with_copies_of(found: Overlaps, copies: dict[int, int]) -> Overlaps:
+    """Add `copies`. A copy of one of them is now a copy of its source."""
+    earlier = {a: copies.get(source, source) for a, source in found.copies.items()}
+    merged = {a: source for a, source in (earlier | copies).items() if a != source}
+    return Overlaps(merged, found.keys)
+
+
+def look_again(found: Overlaps, cells: np.ndarray, n_numeric: int, wanted: np.ndarray) -> Overlaps:
+    """Add the overlaps that `cells` show among the columns that are in none yet."""
+    facts = [a for own in found.keys.values() for a in own]
+    left = np.setdiff1d(np.arange(cells.shape[1]), [*found.copies, *found.keys, *facts]).tolist()
+    if len(left) < 2:
+        return found
+    more = find_overlaps(cells[:, left], sum(a < n_numeric for a in left), wanted[left])
+    copies = {left[a]: left[source] for a, source in more.copies.items()}
+    keys = {left[key]: [left[a] for a in own] for key, own in more.keys.items()}
+    return with_copies_of(Overlaps(found.copies, found.keys | keys), copies)

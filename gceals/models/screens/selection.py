@@ -20,7 +20,8 @@ from gceals.data.encoding import TableEncoder
 from gceals.data.requests import match_key, match_keys
 from gceals.models.screens.copies import cells_of
 from gceals.models.screens.dependence import MOST_CONTRASTS, Family, explained, find_noise
-from gceals.models.screens.keys import find_overlaps
+from gceals.models.screens.islands import find_blocks, main_and_islands, near_copies, pair_chances
+from gceals.models.screens.keys import Overlaps, find_overlaps, look_again, with_copies_of
 
 # %% ../../../nbs/models/screens/selection.ipynb #45117698
 @dataclass(frozen=True)
@@ -148,14 +149,31 @@ class Screened:
     noise: list[int] = field(default_factory=list)
     keys: dict[int, list[int]] = field(default_factory=dict)  # the facts that each stands for
     replaced: list[int] = field(default_factory=list)  # the keys that are left out
+    blocks: list[np.ndarray] = field(default_factory=list)  # the widest, and unweighted islands
 
 
-def _screen(data: Encoded, offered: Selection, wanted: np.ndarray) -> Screened:
+MOSTLY_FILLED = 0.5  # in an emptier column, being empty is most of what it says
+
+
+def _overlaps(
+    cells: np.ndarray, p: int, empty: np.ndarray, wanted: np.ndarray, chances: np.ndarray
+) -> Overlaps:
+    """Find the copies, keys and near copies, among `p` numbers and then categories."""
+    found = find_overlaps(cells, p, wanted)
+    gaps = empty & ~np.isnan(cells) & (empty.mean(axis=0) < MOSTLY_FILLED)
+    if gaps.any():
+        cells = np.where(gaps, np.nan, cells)
+        found = look_again(found, cells, p, wanted)
+    return with_copies_of(found, near_copies(cells, p, find_blocks(chances), found, wanted))
+
+
+def _screen(data: Encoded, offered: Selection, empty: np.ndarray, wanted: np.ndarray) -> Screened:
     places = offered.positions(data.numeric.shape[1])
     if len(places) > MOST_CONTRASTS:
         return Screened()
     cells, p, wanted = cells_of(offered.apply(data)), len(offered.numeric), wanted[places]
-    overlaps = find_overlaps(cells, p, wanted)
+    chances = pair_chances(cells, p)
+    overlaps = _overlaps(cells, p, empty[:, places], wanted, chances)
     replaced = [key for key in overlaps.keys if key >= p]
     left = np.setdiff1d(np.arange(len(places)), [*overlaps.copies, *replaced])
     families = [
@@ -164,11 +182,13 @@ def _screen(data: Encoded, offered: Selection, wanted: np.ndarray) -> Screened:
     ]
     noise = find_noise(cells[:, left], int((left < p).sum()), families)
     dropped = [] if noise.all() else places[left[noise & ~wanted[left]]].tolist()
+    main, *islands = main_and_islands(chances, np.isin(places, np.setdiff1d(places[left], dropped)))
     return Screened(
         copies={int(places[a]): int(places[b]) for a, b in overlaps.copies.items()},
         noise=dropped,
         keys={int(places[key]): sorted(places[own].tolist()) for key, own in overlaps.keys.items()},
         replaced=places[replaced].tolist(),
+        blocks=[np.sort(places[b]) for b in [main, *(b for b in islands if not wanted[b].any())]],
     )
 
 
@@ -181,10 +201,10 @@ def select_columns(
     offered = _in_order(data, weights, unknown, careful)
     if not screen:
         return offered, Screened()
-    wanted = asked > 0
+    wanted, empty = asked > 0, _empty_cells(data, encoder)
     if gaps == "use":
-        wanted |= _empty_cells(data, encoder).any(axis=0)
-    found = _screen(data, offered, wanted)
+        wanted |= empty.any(axis=0)
+    found = _screen(data, offered, empty, wanted)
     weights[[*found.copies, *found.noise, *found.replaced]] = 0
     return _in_order(data, weights, unknown, careful), found
 
