@@ -1,0 +1,156 @@
+"""Columns that only repeat each other are no clusters, and a true second subject is named."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from sklearn.metrics import adjusted_rand_score as ari
+
+from gceals import MixedMixture, describe, report
+from gceals.experiments.benchmarks.planted import blobs
+from gceals.models.screens.cautions import is_about_dirt
+from gceals.models.screens.islands import share_told
+
+pytestmark = pytest.mark.filterwarnings("ignore::gceals.data.columns.ClusteringWarning")
+quick = settings(max_examples=30, deadline=None, derandomize=True)
+generators = st.integers(0, 10**6).map(np.random.default_rng)
+N = 900
+
+
+def fit(X, n_clusters=3, **settings):
+    return MixedMixture(n_clusters, random_state=0, **settings).fit(X)
+
+
+def cautions(model):
+    return list(filter(is_about_dirt, model.notes_))
+
+
+def words(codes):
+    return pd.Series(codes).map("level {}".format)
+
+
+def branches(rng, gaps=0.0, errors=0.0, branch=None):
+    branch, columns = rng.integers(6, size=N) if branch is None else branch, {}
+    for name, codes in {"branch": branch, "manager": branch, "town": branch // 2}.items():
+        wrong = np.where(rng.random(N) < errors, rng.permutation(codes), codes)
+        columns[name] = words(wrong).mask(rng.random(N) < gaps)
+    return columns
+
+
+def titles(rng):
+    is_man = rng.random(N) < 0.5
+    title = np.where(is_man, "Mr", rng.choice(["Ms", "Mrs"], N))
+    return {"is_man": is_man, "title": np.where(rng.random(N) < 0.12, "Dr", title)}
+
+
+def places(rng):
+    city = rng.integers(8, size=N)
+    lat, lon = (rng.uniform(40, 50, (8, 2))[city] + rng.normal(0, 0.05, (N, 2))).T
+    return {"city": words(city), "lat": lat, "lon": lon}
+
+
+def loans(rng):
+    kind = rng.choice(["none", "car", "home"], N, p=[0.6, 0.2, 0.2])
+    return {"kind": kind, "amount": (kind != "none") * rng.lognormal(8, 0.5, N).round()}
+
+
+def dates(rng):
+    placed = pd.Timestamp("2023-01-01") + pd.to_timedelta(rng.integers(700, size=N), "D")
+    return {"placed": placed, "sent": placed + pd.to_timedelta(rng.integers(60, size=N), "D")}
+
+
+ONE_FACT = {
+    "gaps": lambda rng: branches(rng, gaps=0.15),
+    "errors": lambda rng: branches(rng, errors=0.04),
+    "both": lambda rng: branches(rng, gaps=0.15, errors=0.04),
+    "titles": titles,
+    "places": places,
+    "loans": loans,
+    "dates": dates,
+}
+
+
+@quick
+@given(generators, st.integers(2, 8), st.booleans())
+def test_a_lead_tells_all_of_its_function_and_nothing_of_a_stranger(rng, n_levels, has_levels):
+    lead, stranger = rng.integers(n_levels, size=(2, 1000)).astype(float)
+    own = np.where(rng.random(1000) < 0.2, np.nan, lead % 2)
+    assert share_told(lead, own, has_levels) == pytest.approx(1)
+    assert abs(share_told(lead, stranger, has_levels)) < 0.03
+
+
+@pytest.mark.parametrize("kind", ONE_FACT)
+def test_an_unrelated_fact_in_several_columns_counts_once_at_most(kind):
+    X, y = blobs(0, gap=4.5)
+    extra = ONE_FACT[kind](np.random.default_rng(1))
+    model = fit(X.assign(**extra))
+    assert model.column_use_.loc[list(extra), "weight"].sum() <= 1
+    assert ari(y, model.labels_) > 0.87
+    (note,) = [note for note in model.notes_ if "counts once" in note]
+    assert all(repr(name) in note for name in extra)
+
+
+def test_a_copy_with_gaps_counts_once_though_it_is_related_to_the_rest():
+    rng, (X, y) = np.random.default_rng(0), blobs(0)
+    branch = np.where(rng.random(N) < 0.3, y, rng.integers(6, size=N))
+    use = fit(X.assign(**branches(rng, gaps=0.15, branch=branch))).column_use_
+    assert use.loc[["branch", "manager", "town"], "weight"].sum() == 1
+
+
+@pytest.mark.parametrize("kind", ["errors", "places"])
+def test_the_order_of_the_columns_does_not_matter(kind):
+    X = blobs(0, gap=4.5)[0].assign(**ONE_FACT[kind](np.random.default_rng(1)))
+    first, second = fit(X), fit(X.iloc[:, ::-1])
+    assert (first.labels_ == second.labels_).all()
+    assert first.column_use_.sort_index().equals(second.column_use_.sort_index())
+
+
+def test_near_copies_stay_if_they_are_all_that_there_is():
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame(branches(rng, errors=0.04) | {"luck": rng.normal(size=N)})
+    assert fit(X).column_use_.loc[["branch", "manager", "town"], "weight"].all()
+
+
+def test_a_weight_keeps_near_copies_in_without_a_caution():
+    extra = places(np.random.default_rng(1))
+    model = fit(blobs(0)[0].assign(**extra), column_weights={"lat": 1})
+    assert model.column_use_.loc[["lat", "lon"], "weight"].all() and not cautions(model)
+
+
+def test_clear_segments_with_their_plan_are_no_bookkeeping():
+    rng = np.random.default_rng(0)
+    segment, build = rng.integers(3, size=N), rng.normal(size=(N, 1))
+    X = pd.DataFrame(build + rng.normal(size=(N, 4))).add_prefix("body")
+    X = X.assign(
+        spend=rng.normal(30 * segment), visits=rng.normal(20 * segment), plan=words(segment)
+    )
+    assert ari(segment, fit(X).labels_) == 1
+
+
+def test_clusters_that_follow_an_island_say_so_everywhere(tmp_path):
+    rng, X = np.random.default_rng(1), blobs(0, gap=4)[0]
+    city = rng.integers(3, size=N)
+    X[["lat", "lon"]] = rng.normal(np.array([[48.9, 2.4], [52.5, 13.4], [41.9, 8.7]])[city], 0.05)
+    model = fit(X)
+    (note,) = cautions(model)
+    assert ari(city, model.labels_) == 1 and "follow 'lat', 'lon'" in note
+    assert "follow 'lat', 'lon'" in " ".join(str(describe(model, X)).split())
+    report(model, X, tmp_path / "r.html", n_resamples=0)
+    page = (tmp_path / "r.html").read_text(encoding="utf-8")
+    assert page.count("The clusters follow") == 1
+    assert not cautions(fit(X, ignore=["lat", "lon"]))
+
+
+def test_an_island_that_the_clusters_pass_by_is_not_named():
+    rng = np.random.default_rng(0)
+    height = rng.normal(size=N)
+    model = fit(blobs(0)[0].assign(height=height, reach=rng.normal(height)))
+    assert model.column_use_.loc["height", "weight"] == 1 and not cautions(model)
+
+
+def test_a_repeated_row_is_news_only_among_distinct_rows():
+    X = blobs(0)[0]
+    (note,) = cautions(fit(pd.concat([X, X.iloc[[5] * 99]])))
+    assert note.startswith("10% of the rows are the same")
+    assert not cautions(fit(X > 0)) and not cautions(fit(pd.concat([X, X])))
