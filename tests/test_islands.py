@@ -128,6 +128,42 @@ def test_clear_segments_with_their_plan_are_no_bookkeeping():
     assert ari(segment, fit(X).labels_) == 1
 
 
+def with_build(rng, **columns):
+    height = rng.normal(size=N)
+    return pd.DataFrame({"height": height, "reach": rng.normal(height)} | columns)
+
+
+def test_a_clean_grouping_is_not_dropped_for_a_block_that_is_no_wider():
+    rng = np.random.default_rng(0)
+    branch = rng.integers(6, size=N)
+    model = fit(with_build(rng, **branches(rng, errors=0.04, branch=branch)), 6)
+    assert ari(branch, model.labels_) > 0.9 and not cautions(model)
+
+
+def test_amounts_that_share_their_zeros_are_not_one_fact():
+    rng = np.random.default_rng(0)
+    kind = rng.choice(3, N, p=[0.6, 0.2, 0.2])
+    amounts = {name: (kind > 0) * rng.lognormal(kind, 0.4) for name in ("spend", "basket")}
+    use = fit(blobs(0)[0].assign(**amounts)).column_use_
+    assert use.loc[list(amounts), "weight"].all()
+
+
+def test_a_full_category_does_not_give_way_to_an_emptier_one():
+    rng, (X, y) = np.random.default_rng(0), blobs(0, gap=2)
+    finer = words(2 * y + rng.integers(2, size=N)).mask(rng.random(N) < 0.25)
+    assert fit(X.assign(kind=words(y), finer=finer)).column_use_.loc["kind", "weight"] == 1
+
+
+def test_wrong_cells_that_take_a_cluster_are_traced_to_their_column():
+    X, y = blobs(0, k=2, gap=3)
+    assert not cautions(fit(X, 2))
+    column = X.corrwith(pd.Series(y)).abs().idxmax()
+    X.loc[:89, column] *= 100
+    (note,) = cautions(fit(X, 2))
+    assert f"in {column!r} alone" in note
+    assert not cautions(fit(X, 2, column_weights={column: 3}))
+
+
 def test_clusters_that_follow_an_island_say_so_everywhere(tmp_path):
     rng, X = np.random.default_rng(1), blobs(0, gap=4)[0]
     city = rng.integers(3, size=N)
@@ -138,7 +174,7 @@ def test_clusters_that_follow_an_island_say_so_everywhere(tmp_path):
     assert "follow 'lat', 'lon'" in " ".join(str(describe(model, X)).split())
     report(model, X, tmp_path / "r.html", n_resamples=0)
     page = (tmp_path / "r.html").read_text(encoding="utf-8")
-    assert page.count("The clusters follow") == 1
+    assert page.count("largest set of related") == 1
     assert not cautions(fit(X, ignore=["lat", "lon"]))
 
 

@@ -59,7 +59,7 @@ def test_one_population_or_a_shifted_group_has_one_scale(rng):
         (MASS, 0.001, 0.2, "1,000 times smaller"),
         (MASS, 1000, 0.4, "1,000 times larger"),
         ("flipper_length_mm", 0.1, 0.3, "10 times smaller"),
-        ("flipper_length_mm", 2.54, 0.3, "2.5 times larger"),
+        ("flipper_length_mm", 25.4, 0.1, "26 times larger"),
     ],
 )
 def test_a_second_unit_is_emptied_and_the_species_are_found(column, factor, share, words):
@@ -84,11 +84,19 @@ def in_doubt():
     yield X.assign(day=pd.Timestamp("2020-01-01") + pd.to_timedelta(400 * odd + X.index, "D"))
     yield X.assign(**{MASS: X[MASS].mask(X.index < 2, 0)})
     yield mixed(10, columns=X.columns)[0]
+    yield mixed(4)[0]
+    yield X.assign(scale=np.where(odd, X.index % 9, 9 + X.index % 20).astype(str))
 
 
-@pytest.mark.parametrize("X", list(in_doubt()), ids=["a source", "a date", "zeros", "whole rows"])
+@pytest.mark.parametrize(
+    "X",
+    list(in_doubt()),
+    ids=["a source", "a date", "zeros", "whole rows", "a small factor", "rare levels"],
+)
 def test_cells_in_doubt_stay_with_a_warning(X):
-    model = fit(X, missing_values={"bill_depth_mm": []})
+    model = fit(
+        X, missing_values={"bill_depth_mm": []}, categorical=[name for name in X if name == "scale"]
+    )
     (warning,) = unit_warnings(model)
     assert "used as they are" in warning and model.encoder_.typed(X)[MASS].notna().all()
 
@@ -106,6 +114,18 @@ def test_a_lone_measurement_keeps_its_modes():
     X = pd.DataFrame({"income": rng.lognormal(9 + 3 * rich, 0.3), "luck": rng.normal(size=600)})
     model = fit(X, 2)
     assert not unit_warnings(model) and ari(rich, model.labels_) > 0.98
+
+
+def test_rows_of_no_weight_do_not_set_the_unit():
+    X, _, odd = mixed(100, share=0.6)
+    model = MixedMixture(3, random_state=0).fit(X, sample_weight=~odd * 1.0)
+    assert not unit_warnings(model) and model.encoder_.typed(X)[MASS][~odd].notna().all()
+
+
+def test_each_factor_has_its_own_warning():
+    X, _, _ = mixed(100)
+    X.loc[X.index % 7 == 0, "flipper_length_mm"] *= 1000
+    assert ["1,000 times" in warning for warning in unit_warnings(fit(X))] == [True, False]
 
 
 def test_a_long_table_is_fenced_in_every_row():

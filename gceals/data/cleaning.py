@@ -21,9 +21,10 @@ from gceals.data.guessing import infer_column
 from gceals.data.requests import Request
 from gceals.data.units import (
     MixedUnits,
+    TwoScales,
     as_witnesses,
-    level_flags,
     mixed_units,
+    periods,
     power_of_ten,
     two_scales,
 )
@@ -159,66 +160,65 @@ def _fence_slips(used: dict[str, ReadColumn]) -> list[Doubt]:
 
 # %% ../../nbs/data/cleaning.ipynb #495c61c5
 UNIT_ROWS = 5000
+MOST_SPLIT = 30  # more columns with two scales are groups; asking the witnesses would be slow
 
 
 def _witnesses(
     used: dict[str, ReadColumn], rows: np.ndarray
-) -> tuple[list[str], np.ndarray, np.ndarray]:
-    """Return the names of the numbers, those as witnesses, and the dates and levels as others."""
-    numbers, others = {}, []
+) -> tuple[list[str], np.ndarray, list[np.ndarray]]:
+    """Return the names of the numbers, those as witnesses, and the codes of the other columns."""
+    numbers, categories = {}, []
     for read in used.values():
         for name, values in read.features.items():
             if read.column.role is Role.DATE:
-                others.append(as_floats(values.iloc[rows]))
+                categories.append(periods(as_floats(values.iloc[rows])))
             elif read.column.role.is_number:
                 numbers[name] = as_floats(values.iloc[rows])
             else:
-                others += level_flags(values.iloc[rows])
-    ranks = as_witnesses(list(numbers.values()), len(rows))
-    return list(numbers), ranks, as_witnesses(others, len(rows))
+                categories.append(pd.factorize(values.iloc[rows])[0])
+    return list(numbers), as_witnesses(list(numbers.values()), len(rows)), categories
 
 
-def _find_units(used: dict[str, ReadColumn]) -> dict[str, MixedUnits]:
+def _find_units(used: dict[str, ReadColumn], counting: np.ndarray) -> dict[str, MixedUnits]:
     suspects = [n for n, r in used.items() if _has_numbers(r) and r.column.role is Role.NUMERIC]
-    n_rows = len(used[suspects[0]].cells) if suspects else 0
-    rows = np.random.default_rng(0).choice(n_rows, min(n_rows, UNIT_ROWS), replace=False)
+    rows = np.random.default_rng(0).choice(counting, min(len(counting), UNIT_ROWS), replace=False)
     columns = {name: as_floats(used[name].features[name])[rows] for name in suspects}
     split = {name: scales for name in suspects if (scales := two_scales(columns[name]))}
-    if not split:
-        return {}
-    names, numbers, others = _witnesses(used, rows)
+    if not 0 < len(split) <= MOST_SPLIT:
+        return {name: MixedUnits(own, False) for name, own in split.items() if power_of_ten(own)}
+    names, numbers, categories = _witnesses(used, rows)
     found = {}
     for name, scales in split.items():
         other_numbers = np.delete(numbers, names.index(name), axis=1)
-        if units := mixed_units(columns[name], scales, other_numbers, others):
+        if units := mixed_units(columns[name], scales, other_numbers, categories):
             found[name] = units
     return found
 
 # %% ../../nbs/data/cleaning.ipynb #4d59a500
-def _unit_doubt(name: str, units: MixedUnits, n_odd: int, emptied: bool) -> Doubt:
-    scales = units.scales
+def _unit_doubt(read: ReadColumn, scales: TwoScales, n_odd: int, emptied: bool) -> Doubt:
+    name = read.column.name
     factor = power_of_ten(scales) or float(f"{scales.factor:.2g}")
     side, size = ("over", "larger") if scales.most_are_small else ("under", "smaller")
     message = (
         f"Column {name!r} may mix two units: {counted(n_odd, 'cell')} {side} "
-        f"{float(f'{scales.cut:.3g}'):,.15g} are about {factor:,.15g} times {size} than the rest. "
+        f"{read.form.show(scales.cut)} are about {factor:,.15g} times {size} than the rest. "
     )
     if emptied:
         message += "No other column sets their rows apart, so they are read as empty. "
     else:
         message += "They are used as they are, and may become a cluster. "
     message += f"Convert them or, if they are right, pass {spell_setting(name)}."
-    return Doubt(f"units {emptied}", name, message)
+    return Doubt(f"units {emptied} {factor} {size}", name, message)
 
 
-def _fence_units(used: dict[str, ReadColumn]) -> list[Doubt]:
+def _fence_units(used: dict[str, ReadColumn], counting: np.ndarray) -> list[Doubt]:
     doubts = []
-    for name, units in _find_units(used).items():
+    for name, units in _find_units(used, counting).items():
         read = used[name]
         numbers, new = as_floats(read.features[name]), units.scales.fences()
         odd = units.scales.are_odd(numbers)
         emptied = units.sure and not new.outside(numbers[~odd]).any()
-        doubts.append(_unit_doubt(name, units, int(odd.sum()), emptied))
+        doubts.append(_unit_doubt(read, units.scales, int(odd.sum()), emptied))
         if emptied:
             old = read.column.fences or Fences()
             fences = Fences(max(old.low, new.low), min(old.high, new.high))
@@ -227,10 +227,13 @@ def _fence_units(used: dict[str, ReadColumn]) -> list[Doubt]:
 
 
 def clean(
-    columns: list[ReadColumn], requests: dict[str, Request]
+    columns: list[ReadColumn], requests: dict[str, Request], counting: np.ndarray
 ) -> tuple[list[ReadColumn], list[Doubt]]:
-    """Return the columns with their false cells read as empty, and what to tell the user."""
+    """Return the columns with their false cells read as empty, and what to tell the user.
+
+    `counting` lists the rows whose weight is above 0.
+    """
     used = {read.column.name: read for read in columns}
     doubts = _empty_codes(used, requests) + _empty_fillers(used, requests)
-    doubts += _fence_slips(used) + _fence_units(used)
+    doubts += _fence_slips(used) + _fence_units(used, counting)
     return list(used.values()), doubts

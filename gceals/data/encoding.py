@@ -45,7 +45,11 @@ MAX_WIDTH = 100_000
 
 
 def _fit_columns(
-    encoder: "TableEncoder", frame: pd.DataFrame, noted: dict[str, CellFormat], weight: str | None
+    encoder: "TableEncoder",
+    frame: pd.DataFrame,
+    noted: dict[str, CellFormat],
+    weight: str | None,
+    counting: np.ndarray,
 ) -> tuple[list[Column], list[ReadColumn], list[Doubt]]:
     """Return every column's role, the used columns as read, and the doubts about them all."""
     requests = read_requests(
@@ -65,7 +69,7 @@ def _fit_columns(
             if column.role.is_used and column.format is not None:
                 used.append(ReadColumn(column, column.format, cells, parsed))
     if encoder.scaling == "auto":
-        used, false_cells = clean(used, requests)
+        used, false_cells = clean(used, requests, counting)
         cleaned = {read.column.name: read.column for read in used}
         used = [read for read in used if read.column.role.is_used]
         return [cleaned.get(column.name, column) for column in columns], used, doubts + false_cells
@@ -249,8 +253,9 @@ def _fit(
     weights = (
         array_weights(sample_weight, len(frame)) if weight is None else weights_in(frame[weight])
     )
+    counting = np.arange(len(frame)) if weights is None else np.flatnonzero(weights)
 
-    encoder.columns_, used, doubts = _fit_columns(encoder, frame, formats_of(X), weight)
+    encoder.columns_, used, doubts = _fit_columns(encoder, frame, formats_of(X), weight, counting)
     encoder.warnings_ = grouped(doubts)
     for message in encoder.warnings_:
         warnings.warn(message, ClusteringWarning, stacklevel=3)

@@ -63,20 +63,12 @@ def two_scales(column: np.ndarray) -> TwoScales | None:
 
 # %% ../../nbs/data/units.ipynb #60435f1b
 LEVEL = 0.01
-COMMON_LEVELS = 12
 
 
 def as_witnesses(numbers: list[np.ndarray], n_rows: int) -> np.ndarray:
     """Return centred ranks, (n, m), with 0 for a gap."""
     ranks = pd.DataFrame(np.reshape(numbers, (len(numbers), n_rows)).T, dtype=float).rank()
     return (ranks - ranks.mean()).fillna(0).to_numpy(np.float32)
-
-
-def level_flags(levels: pd.Series) -> list[np.ndarray]:
-    """Return a yes/no column for each of the common levels."""
-    codes = pd.factorize(levels)[0]
-    common = np.argsort(-np.bincount(codes[codes >= 0]), kind="stable")[:COMMON_LEVELS]
-    return [codes == level for level in common]
 
 
 def any_follows(witnesses: np.ndarray, target: np.ndarray) -> bool:
@@ -87,21 +79,38 @@ def any_follows(witnesses: np.ndarray, target: np.ndarray) -> bool:
     return bool(chdtrc(1, len(target) * squares.max(initial=0)) * max(1, len(squares)) < LEVEL)
 
 
-def sees_jump(witnesses: np.ndarray, odd: np.ndarray) -> bool:
-    """Tell whether the `odd` rows lie toward an end of any witness, or toward its middle."""
-    return any_follows(witnesses, odd) or any_follows(np.square(witnesses), odd)
-
-
 def is_unseen(column: np.ndarray, scales: TwoScales, witnesses: np.ndarray) -> bool:
     """Tell whether the witnesses follow a column within its parts, and miss the jump between."""
     rows = np.abs(column) > 0
     odd, witnesses = scales.are_odd(column[rows]), witnesses[rows]
-    if sees_jump(witnesses, odd):
+    if any_follows(witnesses, odd) or any_follows(np.square(witnesses), odd):
         return False
     return any_follows(witnesses, pd.Series(column[rows]).groupby(odd).rank(pct=True).to_numpy())
 
+# %% ../../nbs/data/units.ipynb #c8863b5c
+PERIODS = 12
+
+
+def periods(days: np.ndarray) -> np.ndarray:
+    """Number the periods of a date, with -1 for a gap."""
+    places = pd.Series(days).rank(pct=True).to_numpy()
+    return np.nan_to_num(np.ceil(places * PERIODS), nan=-1).astype(int)
+
+
+def any_level_sees(categories: list[np.ndarray], odd: np.ndarray) -> bool:
+    """Tell whether the share of `odd` rows differs between the levels of any category."""
+    share = odd.mean()
+    for codes in categories:
+        levels = pd.factorize(codes)[0]
+        expected = share * np.bincount(levels)
+        statistic = (np.square(np.bincount(levels, odd) - expected) / expected).sum() / (1 - share)
+        if len(expected) > 1 and chdtrc(len(expected) - 1, statistic) * len(categories) < LEVEL:
+            return True
+    return False
+
 # %% ../../nbs/data/units.ipynb #2696dced
 FACTOR_SLACK = 0.1  # in the factor's logarithm: two sources are never quite alike
+SURE_FACTOR = 10
 WIDEST_MATCH = 0.5  # beyond this, half of all factors would pass for a power of ten
 
 
@@ -121,10 +130,12 @@ class MixedUnits:
 
 
 def mixed_units(
-    column: np.ndarray, scales: TwoScales, numbers: np.ndarray, others: np.ndarray
+    column: np.ndarray, scales: TwoScales, numbers: np.ndarray, categories: list[np.ndarray]
 ) -> MixedUnits | None:
-    """Judge two scales by two sets of witnesses: the other `numbers`, and dates and categories."""
-    if is_unseen(column, scales, numbers):
-        rows = np.abs(column) > 0
-        return MixedUnits(scales, sure=not sees_jump(others[rows], scales.are_odd(column[rows])))
-    return MixedUnits(scales, sure=False) if power_of_ten(scales) else None
+    """Judge two scales by the other `numbers`, as witnesses, and the codes of `categories`."""
+    power = power_of_ten(scales)
+    if not is_unseen(column, scales, numbers):
+        return MixedUnits(scales, sure=False) if power else None
+    rows = np.abs(column) > 0
+    is_seen = any_level_sees([codes[rows] for codes in categories], scales.are_odd(column[rows]))
+    return MixedUnits(scales, sure=(power or scales.factor) >= SURE_FACTOR and not is_seen)

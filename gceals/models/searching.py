@@ -23,7 +23,7 @@ from gceals.models.mixture.floors import find_lifts
 from gceals.models.mixture.resume import resume_target
 from gceals.models.mixture.search import Problem
 from gceals.models.mixture.target import Target, find_target, plain_target
-from gceals.models.screens.cautions import island_notes, repeat_notes
+from gceals.models.screens.cautions import island_notes, lone_column_notes, repeat_notes
 from gceals.models.screens.rare import thin
 from gceals.models.screens.sample import (
     believed_cells,
@@ -192,7 +192,7 @@ class SearchingClusterer(_Fitted, ProbabilisticMixin, TableClusterer):
         posed = _pose(self, data, asked, rng)
         own = _solve(self, posed.problem, data, asked, rng)
         self.n_fit_rows_ = len(posed.rows)
-        _account_for(self, data.take(posed.screened), own[posed.screened], posed.found)
+        _account_for(self, posed, data, own)
         return posed.rows, posed.sample, own
 
     def _conclude(self, data: Encoded) -> None:
@@ -247,14 +247,18 @@ def _pose(
 
 
 def _account_for(
-    model: SearchingClusterer, seen: Encoded, labels: np.ndarray, found: Screened
+    model: SearchingClusterer, posed: _Posed, data: Encoded, labels: np.ndarray
 ) -> None:
-    """Say which columns made the clusters of the rows `seen`, and whether dirt may have."""
+    """Say which columns made the clusters, and whether dirt may have."""
     assert model.selection_ is not None
-    model.column_use_ = column_use(seen, labels, model.encoder_, model.selection_, found)
-    if model.scaling == "auto":
-        model.notes_ += repeat_notes(model.selection_.apply(seen))
-        model.notes_ += island_notes(seen, labels, found.blocks, feature_names(model.encoder_))
+    seen, labels = data.take(posed.screened), labels[posed.screened]
+    model.column_use_ = column_use(seen, labels, model.encoder_, model.selection_, posed.found)
+    if model.scaling != "auto":
+        return
+    names, blocks = feature_names(model.encoder_), posed.found.blocks
+    model.notes_ += island_notes(seen, labels, blocks, names)
+    model.notes_ += lone_column_notes(seen, labels, blocks, model.column_use_["weight"])
+    model.notes_ += repeat_notes(posed.problem.data)
 
 
 def _lifted_labels(model: SearchingClusterer, data: Encoded) -> np.ndarray:

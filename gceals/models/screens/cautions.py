@@ -7,12 +7,14 @@ __all__ = []
 
 # %% ../../../nbs/models/screens/cautions.ipynb #73ff71c4
 import numpy as np
+import pandas as pd
+from scipy.special import chdtrc
 
 from gceals.data.doubts import quoted
 from gceals.data.encoded import Encoded
 from gceals.models.rows import row_hashes
 from gceals.models.screens.copies import cells_of
-from gceals.models.screens.dependence import explained
+from gceals.models.screens.dependence import NARROW, contrasts, explained
 
 # %% ../../../nbs/models/screens/cautions.ipynb #abb472f1
 FOLLOWED = 0.25  # of a column
@@ -37,6 +39,41 @@ def island_notes(
         f"not mean to group by {them}, leave {them} out (ignore, --ignore)."
     ]
 
+# %% ../../../nbs/models/screens/cautions.ipynb #5730ef4b
+PLAINLY, FAINTLY = 1e-6, 0.01  # p-values
+_ALONE = "alone, though that column is related to others"
+
+
+def _differences(cells: np.ndarray, n_numeric: int, labels: np.ndarray) -> np.ndarray:
+    """Return the p-value of each cluster's difference from the rest in each column, (K, m)."""
+    members, chances = np.eye(labels.max() + 1)[labels], []
+    for j, column in enumerate(cells.T):
+        own, known = contrasts(column, j < n_numeric), ~np.isnan(column)
+        shares = members[known].sum(axis=0) / max(1, known.sum())
+        variances = np.maximum(shares * (1 - shares), 1 / len(column))
+        chances.append(chdtrc(own.shape[1], np.square(members.T @ own).sum(axis=1) / variances))
+    return np.array(chances).T
+
+
+def lone_column_notes(
+    data: Encoded, labels: np.ndarray, blocks: list[np.ndarray], weights: pd.Series
+) -> list[str]:
+    """Name the numbers of the widest block that set a cluster apart, without a weight's help."""
+    if not blocks or len(blocks[0]) > NARROW:
+        return []
+    main, lone = blocks[0], set()
+    n_numeric = int(np.count_nonzero(main < data.numeric.shape[1]))
+    for chances in _differences(cells_of(data)[:, main], n_numeric, labels):
+        first, second = np.argsort(chances)[:2]
+        if first < n_numeric and chances[first] < PLAINLY and chances[second] * len(main) > FAINTLY:
+            lone.add(main[first])
+    return [
+        f"A cluster differs from the rest in {weights.index[j]!r} {_ALONE}. Check its cells for "
+        "slips or a second unit."
+        for j in sorted(lone)
+        if weights.iloc[j] <= weights.iloc[main].min()
+    ]
+
 # %% ../../../nbs/models/screens/cautions.ipynb #0d15f1ef
 FEWEST_REPEATS, LEAST_SHARE = 5, 0.03
 NEARLY_ALL = 0.9
@@ -50,7 +87,8 @@ def repeat_notes(data: Encoded) -> list[str]:
     most, n_others = int(counts.max()), len(data) - counts.max()
     if most < max(FEWEST_REPEATS, LEAST_SHARE * len(data)) or n_others < FEWEST_REPEATS:
         return []
-    if len(counts) - 1 < NEARLY_ALL * n_others or np.isnan(cells[firsts[counts.argmax()]]).all():
+    is_bare = np.isnan(cells[firsts[counts.argmax()]]).mean() > 1 / 2
+    if len(counts) - 1 < NEARLY_ALL * n_others or is_bare:
         return []
     return [
         f"{most / len(data):.0%} of the rows are the same in every column in use, {_REPEATED}. "
@@ -60,4 +98,4 @@ def repeat_notes(data: Encoded) -> list[str]:
 # %% ../../../nbs/models/screens/cautions.ipynb #29d77f42
 def is_about_dirt(note: str) -> bool:
     """Tell whether a note is one of this chapter's."""
-    return _ISLAND in note or _REPEATED in note
+    return any(words in note for words in (_ISLAND, _ALONE, _REPEATED))

@@ -48,13 +48,19 @@ FEWEST_PLACES = 5
 PILE = 0.5  # of the rows
 
 
+def _is_piled(column: np.ndarray) -> bool:
+    counts = np.unique(column[~np.isnan(column)], return_counts=True)[1]
+    return len(counts) > MOST_LEVELS and bool(counts.max() >= PILE * counts.sum())
+
+
 def _as_levels(column: np.ndarray, is_number: bool) -> np.ndarray | None:
     """Return a column as levels, with its gaps, or None for a measurement."""
     values, counts = np.unique(column[~np.isnan(column)], return_counts=True)
     if not is_number or len(values) <= MOST_LEVELS:
         return column
-    if counts.max() >= PILE * counts.sum():
-        return np.abs(np.sign(column - values[counts.argmax()]))
+    usual = values[counts.argmax()]
+    if _is_piled(column) and not has_modes(column[column != usual]):
+        return np.abs(np.sign(column - usual))
     return None
 
 
@@ -87,6 +93,8 @@ def _tells(cells: np.ndarray, levels: dict[int, np.ndarray | None], lead: int, a
 
 def find_lead(cells: np.ndarray, n_numeric: int, block: list[int], kept: list[int]) -> int | None:
     """Return a column of the block that tells all those `kept` by the screen for copies."""
+    if sum(_is_piled(cells[:, a]) for a in kept if a < n_numeric) > 1:
+        return None
     levels = {a: _as_levels(cells[:, a], a < n_numeric) for a in block}
     for lead in [*kept, *(a for a in block if a not in kept)]:
         if all(_tells(cells, levels, lead, a) for a in kept if a != lead):
@@ -94,43 +102,41 @@ def find_lead(cells: np.ndarray, n_numeric: int, block: list[int], kept: list[in
     return None
 
 # %% ../../../nbs/models/screens/islands.ipynb #94bc91b2
-WIDEST_FACT = 8  # columns, besides the exact copies
+WIDEST_FACT = 4  # columns, besides the exact copies
 
 
 def near_copies(
     cells: np.ndarray, n_numeric: int, blocks: list[np.ndarray], found: Overlaps, wanted: np.ndarray
 ) -> dict[int, int]:
     """Map each column of a block that is one fact to its lead."""
-    subjects = []
-    for mask in blocks:
-        block = np.flatnonzero(mask).tolist()
-        if len(kept := [a for a in block if a not in found.copies]) > 1:
-            subjects.append((block, kept))
-    if len(subjects) < 2:
-        return {}
-    leads = []
-    for block, kept in subjects:
-        is_spared = len(kept) > WIDEST_FACT or any(wanted[a] or a in found.keys for a in block)
-        leads.append(None if is_spared else find_lead(cells, n_numeric, block, kept))
-    if None not in leads:
-        return {}
-    pairs = zip(subjects, leads, strict=True)
-    return {a: lead for (_, kept), lead in pairs if lead is not None for a in kept if a != lead}
+    members = [np.flatnonzero(mask).tolist() for mask in blocks]
+    kept = [[a for a in block if a not in found.copies] for block in members]
+    most = min(WIDEST_FACT, max(map(len, kept)) - 1)
+    copies: dict[int, int] = {}
+    for block, own in zip(members, kept, strict=True):
+        if not 1 < len(own) <= most or any(wanted[a] or a in found.keys for a in block):
+            continue
+        if (lead := find_lead(cells, n_numeric, block, own)) is not None:
+            copies |= {a: lead for a in own if a != lead}
+    return copies
 
 # %% ../../../nbs/models/screens/islands.ipynb #745d0cab
 FAINT_LEVEL = 0.01
 
 
 def main_and_islands(chances: np.ndarray, in_use: np.ndarray) -> list[np.ndarray]:
-    """Return the places of the widest block's columns `in_use`, and then of each island's."""
+    """Return the places of the widest block's columns `in_use`, and then of each island's.
+
+    Where no two columns are related, there is neither.
+    """
     places = np.flatnonzero(in_use)
     chances = chances[np.ix_(places, places)]
     main, *others = find_blocks(chances)
     if main.sum() < 2:
-        return [places]
+        return []
     found = [places[main]]
     for block in others:
         links = chances[np.ix_(block, main)]
-        if links.min() * links.size > FAINT_LEVEL:
+        if block.sum() < main.sum() and links.min() * links.size > FAINT_LEVEL:
             found.append(places[block])
     return found

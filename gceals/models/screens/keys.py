@@ -81,6 +81,9 @@ def find_overlaps(cells: np.ndarray, n_numeric: int, wanted: np.ndarray) -> Over
     return Overlaps(copies, keys)
 
 # %% ../../../nbs/models/screens/keys.ipynb #9660e642
+EMPTIER = 0.05  # of the rows
+
+
 def with_copies_of(found: Overlaps, copies: dict[int, int]) -> Overlaps:
     """Add `copies`. A copy of one of them is now a copy of its source."""
     earlier = {a: copies.get(source, source) for a, source in found.copies.items()}
@@ -95,6 +98,7 @@ def look_again(found: Overlaps, cells: np.ndarray, n_numeric: int, wanted: np.nd
     if len(left) < 2:
         return found
     more = find_overlaps(cells[:, left], sum(a < n_numeric for a in left), wanted[left])
-    copies = {left[a]: left[source] for a, source in more.copies.items()}
+    gaps = np.isnan(cells[:, left]).mean(axis=0)
+    copies = {left[a]: left[b] for a, b in more.copies.items() if gaps[b] <= gaps[a] + EMPTIER}
     keys = {left[key]: [left[a] for a in own] for key, own in more.keys.items()}
     return with_copies_of(Overlaps(found.copies, found.keys | keys), copies)

@@ -152,7 +152,7 @@ class Screened:
     blocks: list[np.ndarray] = field(default_factory=list)  # the widest, and unweighted islands
 
 
-MOSTLY_FILLED = 0.5  # in an emptier column, being empty is most of what it says
+MOST_GAPS = 0.3  # in an emptier column, being empty is much of what it says
 
 
 def _overlaps(
@@ -160,7 +160,7 @@ def _overlaps(
 ) -> Overlaps:
     """Find the copies, keys and near copies, among `p` numbers and then categories."""
     found = find_overlaps(cells, p, wanted)
-    gaps = empty & ~np.isnan(cells) & (empty.mean(axis=0) < MOSTLY_FILLED)
+    gaps = empty & ~np.isnan(cells) & (empty.mean(axis=0) < MOST_GAPS)
     if gaps.any():
         cells = np.where(gaps, np.nan, cells)
         found = look_again(found, cells, p, wanted)
@@ -182,13 +182,14 @@ def _screen(data: Encoded, offered: Selection, empty: np.ndarray, wanted: np.nda
     ]
     noise = find_noise(cells[:, left], int((left < p).sum()), families)
     dropped = [] if noise.all() else places[left[noise & ~wanted[left]]].tolist()
-    main, *islands = main_and_islands(chances, np.isin(places, np.setdiff1d(places[left], dropped)))
+    blocks = main_and_islands(chances, np.isin(places, np.setdiff1d(places[left], dropped)))
+    unasked = [island for island in blocks[1:] if not wanted[island].any()]
     return Screened(
         copies={int(places[a]): int(places[b]) for a, b in overlaps.copies.items()},
         noise=dropped,
         keys={int(places[key]): sorted(places[own].tolist()) for key, own in overlaps.keys.items()},
         replaced=places[replaced].tolist(),
-        blocks=[np.sort(places[b]) for b in [main, *(b for b in islands if not wanted[b].any())]],
+        blocks=[np.sort(places[b]) for b in blocks[:1] + unasked],
     )
 
 
@@ -225,10 +226,7 @@ def selection_notes(data: Encoded, encoder: TableEncoder, found: Screened, gaps:
     names, notes = feature_names(encoder), []
     for source in sorted(set(found.copies.values())):
         copies = [names[copy] for copy in sorted(found.copies) if found.copies[copy] == source]
-        notes.append(
-            f"{names[source]!r} overlaps with {quoted(copies)}, which it determines, so that fact "
-            "counts once."
-        )
+        notes.append(f"{names[source]!r} overlaps with {quoted(copies)}, so that fact counts once.")
     for key, facts in found.keys.items():
         is_beside_facts = key not in found.noise and not set(facts) <= set(found.noise)
         if key in found.replaced or is_beside_facts:
