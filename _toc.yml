@@ -62,6 +62,7 @@ parts:
       - file: nbs/models/screens/keys
       - file: nbs/models/screens/dependence
       - file: nbs/models/screens/islands
+      - file: nbs/models/screens/gaps
       - file: nbs/models/screens/selection
       - file: nbs/models/screens/rare
       - file: nbs/models/screens/sample
@@ -141,6 +142,7 @@ parts:
       - file: nbs/data/findings
       - file: nbs/data/features
       - file: nbs/data/cleaning
+      - file: nbs/data/fencing
       - file: nbs/data/encoding
       - file: nbs/data/summaries
       - file: nbs/models/rows

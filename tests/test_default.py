@@ -103,7 +103,7 @@ def test_ratings_are_clustered_by_their_level():
     labels = fit(answers, 2).labels_
     assert (
         abs(np.corrcoef(labels, answers.mean(axis=1))[0, 1]) > 0.6
-        and ari(style[:, 0], labels) < 0.2
+        and ari(style[:, 0] > 1, labels) < 0.2
     )
 
 

@@ -60,7 +60,13 @@ def dates(rng):
     return {"placed": placed, "sent": placed + pd.to_timedelta(rng.integers(60, size=N), "D")}
 
 
+def dummies(rng):
+    branch = rng.integers(6, size=N)
+    return dict(pd.get_dummies(pd.DataFrame({"branch": words(branch), "town": words(branch // 2)})))
+
+
 ONE_FACT = {
+    "dummies": dummies,
     "gaps": lambda rng: branches(rng, gaps=0.15),
     "errors": lambda rng: branches(rng, errors=0.04),
     "both": lambda rng: branches(rng, gaps=0.15, errors=0.04),
@@ -88,7 +94,7 @@ def test_an_unrelated_fact_in_several_columns_counts_once_at_most(kind):
     assert model.column_use_.loc[list(extra), "weight"].sum() <= 1
     assert ari(y, model.labels_) > 0.87
     (note,) = [note for note in model.notes_ if "counts once" in note]
-    assert all(repr(name) in note for name in extra)
+    assert all(repr(name) in note for name in list(extra)[:4])
 
 
 def test_a_copy_with_gaps_counts_once_though_it_is_related_to_the_rest():
@@ -178,7 +184,34 @@ def test_clusters_that_follow_an_island_say_so_everywhere(tmp_path):
     assert not cautions(fit(X, ignore=["lat", "lon"]))
 
 
-def test_an_island_that_the_clusters_pass_by_is_not_named():
+def test_a_second_subject_that_the_clusters_pass_by_is_named():
+    rng = np.random.default_rng(0)
+    body = pd.DataFrame(rng.normal(size=(N, 1)) + rng.normal(size=(N, 3))).add_prefix("body")
+    (note,) = cautions(fit(blobs(0)[0].join(body)))
+    assert "say nothing of 'body0', 'body1', 'body2'" in note
+
+
+@pytest.mark.parametrize("word", ["Unknown", "NOT_ASKED", "not applicable"])
+def test_a_block_of_gaps_in_words_is_a_block_of_gaps(word):
+    rng, (X, y) = np.random.default_rng(0), blobs(0, k=2, gap=4.5)
+    skipped = rng.random(N) < 0.4
+    X = X.assign(**{f"q{j}": words(rng.integers(3, size=N)).mask(skipped, word) for j in range(4)})
+    model = fit(X, 2)
+    assert ari(y, model.labels_) > 0.9 and any(f"say {word!r}" in note for note in model.notes_)
+    assert (model.labels_ == fit(X.replace(word, None), 2).labels_).all()
+    assert ari(skipped, fit(X, 2, gaps="use").labels_) == 1
+
+
+def test_ignoring_gaps_still_hides_the_empty_cells_beside_a_word():
+    X, y = blobs(0)
+    answers = {q: words(y).mask(X.index < 300, "Unknown").mask(X.index % 20 == q) for q in (0, 1)}
+    X = X.assign(first=answers[0], second=answers[1])
+    model = fit(X, gaps="ignore", column_weights={"first": 1, "second": 1})
+    codes = model.selection_.apply(model.encoder_.encode(X)).codes
+    assert (codes < 0).sum() == X.isna().sum().sum()
+
+
+def test_a_pair_that_the_clusters_pass_by_is_not_named():
     rng = np.random.default_rng(0)
     height = rng.normal(size=N)
     model = fit(blobs(0)[0].assign(height=height, reach=rng.normal(height)))

@@ -6,7 +6,6 @@
 __all__ = []
 
 # %% ../../nbs/data/cleaning.ipynb #579390b1
-import shlex
 from dataclasses import replace
 
 import numpy as np
@@ -14,33 +13,15 @@ import pandas as pd
 
 from gceals.data.cells import without_codes
 from gceals.data.columns import Role
-from gceals.data.doubts import Doubt, counted
+from gceals.data.doubts import Doubt, counted, spell_setting
 from gceals.data.features import ReadColumn, as_floats, typed_features
+from gceals.data.fencing import fence_all, has_numbers
 from gceals.data.fillers import find_fillers, find_minus_ones, find_zeros
 from gceals.data.guessing import infer_column
 from gceals.data.requests import Request
-from gceals.data.units import (
-    MixedUnits,
-    TwoScales,
-    as_witnesses,
-    mixed_units,
-    periods,
-    power_of_ten,
-    two_scales,
-)
-from gceals.data.wild import Fences, fence_off, find_codes, find_fences, own_codes
+from gceals.data.wild import find_codes
 
 # %% ../../nbs/data/cleaning.ipynb #80bc89f9
-def spell_setting(name: str, code: str = "") -> str:
-    """Spell `missing_values` for one column, in Python and for the command."""
-    flag = shlex.quote(f"{name}={code or 'none'}")
-    return f"missing_values={{{name!r}: [{code}]}} (--missing {flag})"
-
-
-def _has_numbers(read: ReadColumn) -> bool:
-    return read.column.screened and read.column.role.is_number and read.form.kind == "number"
-
-
 def _as_text(codes: list[float]) -> list[str]:
     return [np.format_float_positional(float(code), trim="-") for code in codes]
 
@@ -75,18 +56,22 @@ def _code_doubt(name: str, numbers: np.ndarray, codes: list[float]) -> Doubt:
     return Doubt(f"code {shown}", name, message)
 
 
-def _empty_codes(used: dict[str, ReadColumn], requests: dict[str, Request]) -> list[Doubt]:
+def _empty_codes(
+    used: dict[str, ReadColumn], requests: dict[str, Request]
+) -> tuple[list[Doubt], dict[str, np.ndarray]]:
+    """Empty the codes. Return the doubts, and each coded column with NaN for all but its codes."""
     numbers = {
         name: as_floats(typed_features(read, {})[name])
         for name, read in used.items()
-        if _has_numbers(read)
+        if has_numbers(read)
     }
-    doubts = []
+    doubts, coded = [], {}
     for name, codes in zip(numbers, find_codes(list(numbers.values())), strict=True):
         if codes:
             doubts.append(_code_doubt(name, numbers[name], codes))
+            coded[name] = np.where(np.isin(numbers[name], codes), numbers[name], np.nan)
             used[name] = _without(used[name], codes, requests[name])
-    return doubts
+    return doubts, coded
 
 # %% ../../nbs/data/cleaning.ipynb #42ff300d
 _APART = "apart from its other values, as a missing-value code would be"
@@ -113,7 +98,7 @@ def _empty_fillers(used: dict[str, ReadColumn], requests: dict[str, Request]) ->
         numbers = {
             name: as_floats(read.parsed)
             for name, read in used.items()
-            if _has_numbers(read) and read.column.role is Role.NUMERIC
+            if has_numbers(read) and read.column.role is Role.NUMERIC
         }
         names, found = list(numbers), screen(list(numbers.values()))
         for j, value in (found.sure | found.doubtful).items():
@@ -123,109 +108,7 @@ def _empty_fillers(used: dict[str, ReadColumn], requests: dict[str, Request]) ->
                 used[name] = _without(used[name], [value], requests[name])
     return doubts
 
-# %% ../../nbs/data/cleaning.ipynb #3ff8e5b4
-MOST_SHOWN = 3
-
-
-def _date_fences(days: np.ndarray) -> Fences | None:
-    stand_ins = np.isin(days, own_codes(days))
-    return fence_off(days, stand_ins) if stand_ins.any() else None
-
-
-def _slip_doubt(name: str, slips: pd.Series) -> Doubt:
-    examples = slips.drop_duplicates().head(MOST_SHOWN)
-    shown = ", ".join(f"{v:.15g}" if isinstance(v, float) else str(v) for v in examples)
-    message = (
-        f"Column {name!r} has {counted(len(slips), 'cell')} far outside its other values "
-        f"({shown}). They are read as empty. If they are real, pass {spell_setting(name)}."
-    )
-    return Doubt("far outside", name, message)
-
-
-def _fence_slips(used: dict[str, ReadColumn]) -> list[Doubt]:
-    numbers = {
-        name: as_floats(read.parsed)
-        for name, read in used.items()
-        if read.column.screened and read.column.role in (Role.NUMERIC, Role.DATE)
-    }
-    doubts = []
-    for name, fences in zip(numbers, find_fences(list(numbers.values())), strict=True):
-        read = used[name]
-        if read.column.role is Role.DATE:
-            fences = _date_fences(numbers[name]) or fences
-        if fences is not None:
-            doubts.append(_slip_doubt(name, read.parsed[fences.outside(numbers[name])]))
-            used[name] = replace(read, column=replace(read.column, fences=fences))
-    return doubts
-
-# %% ../../nbs/data/cleaning.ipynb #495c61c5
-UNIT_ROWS = 5000
-MOST_SPLIT = 30  # more columns with two scales are groups; asking the witnesses would be slow
-
-
-def _witnesses(
-    used: dict[str, ReadColumn], rows: np.ndarray
-) -> tuple[list[str], np.ndarray, list[np.ndarray]]:
-    """Return the names of the numbers, those as witnesses, and the codes of the other columns."""
-    numbers, categories = {}, []
-    for read in used.values():
-        for name, values in read.features.items():
-            if read.column.role is Role.DATE:
-                categories.append(periods(as_floats(values.iloc[rows])))
-            elif read.column.role.is_number:
-                numbers[name] = as_floats(values.iloc[rows])
-            else:
-                categories.append(pd.factorize(values.iloc[rows])[0])
-    return list(numbers), as_witnesses(list(numbers.values()), len(rows)), categories
-
-
-def _find_units(used: dict[str, ReadColumn], counting: np.ndarray) -> dict[str, MixedUnits]:
-    suspects = [n for n, r in used.items() if _has_numbers(r) and r.column.role is Role.NUMERIC]
-    rows = np.random.default_rng(0).choice(counting, min(len(counting), UNIT_ROWS), replace=False)
-    columns = {name: as_floats(used[name].features[name])[rows] for name in suspects}
-    split = {name: scales for name in suspects if (scales := two_scales(columns[name]))}
-    if not 0 < len(split) <= MOST_SPLIT:
-        return {name: MixedUnits(own, False) for name, own in split.items() if power_of_ten(own)}
-    names, numbers, categories = _witnesses(used, rows)
-    found = {}
-    for name, scales in split.items():
-        other_numbers = np.delete(numbers, names.index(name), axis=1)
-        if units := mixed_units(columns[name], scales, other_numbers, categories):
-            found[name] = units
-    return found
-
-# %% ../../nbs/data/cleaning.ipynb #4d59a500
-def _unit_doubt(read: ReadColumn, scales: TwoScales, n_odd: int, emptied: bool) -> Doubt:
-    name = read.column.name
-    factor = power_of_ten(scales) or float(f"{scales.factor:.2g}")
-    side, size = ("over", "larger") if scales.most_are_small else ("under", "smaller")
-    message = (
-        f"Column {name!r} may mix two units: {counted(n_odd, 'cell')} {side} "
-        f"{read.form.show(scales.cut)} are about {factor:,.15g} times {size} than the rest. "
-    )
-    if emptied:
-        message += "No other column sets their rows apart, so they are read as empty. "
-    else:
-        message += "They are used as they are, and may become a cluster. "
-    message += f"Convert them or, if they are right, pass {spell_setting(name)}."
-    return Doubt(f"units {emptied} {factor} {size}", name, message)
-
-
-def _fence_units(used: dict[str, ReadColumn], counting: np.ndarray) -> list[Doubt]:
-    doubts = []
-    for name, units in _find_units(used, counting).items():
-        read = used[name]
-        numbers, new = as_floats(read.features[name]), units.scales.fences()
-        odd = units.scales.are_odd(numbers)
-        emptied = units.sure and not new.outside(numbers[~odd]).any()
-        doubts.append(_unit_doubt(read, units.scales, int(odd.sum()), emptied))
-        if emptied:
-            old = read.column.fences or Fences()
-            fences = Fences(max(old.low, new.low), min(old.high, new.high))
-            used[name] = replace(read, column=replace(read.column, fences=fences))
-    return doubts
-
-
+# %% ../../nbs/data/cleaning.ipynb #d54f9762
 def clean(
     columns: list[ReadColumn], requests: dict[str, Request], counting: np.ndarray
 ) -> tuple[list[ReadColumn], list[Doubt]]:
@@ -234,6 +117,7 @@ def clean(
     `counting` lists the rows whose weight is above 0.
     """
     used = {read.column.name: read for read in columns}
-    doubts = _empty_codes(used, requests) + _empty_fillers(used, requests)
-    doubts += _fence_slips(used) + _fence_units(used, counting)
+    doubts, coded = _empty_codes(used, requests)
+    doubts += _empty_fillers(used, requests)
+    doubts += fence_all(used, coded, counting)
     return list(used.values()), doubts

@@ -6,6 +6,7 @@
 __all__ = []
 
 # %% ../../nbs/data/doubts.ipynb #7a4d55db
+import shlex
 from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
@@ -33,6 +34,12 @@ def quoted(names: Iterable[Any], most: int = 8) -> str:
 def counted(n: int, noun: str) -> str:
     """Write `1 row` or `2 rows`."""
     return f"{n:,} {noun}" if n == 1 else f"{n:,} {noun}s"
+
+
+def spell_setting(name: str, code: str = "") -> str:
+    """Spell `missing_values` for one column, in Python and for the command."""
+    flag = shlex.quote(f"{name}={code or 'none'}")
+    return f"missing_values={{{name!r}: [{code}]}} (--missing {flag})"
 
 
 def grouped(doubts: Iterable[Doubt]) -> list[str]:

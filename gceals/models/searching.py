@@ -24,6 +24,7 @@ from gceals.models.mixture.resume import resume_target
 from gceals.models.mixture.search import Problem
 from gceals.models.mixture.target import Target, find_target, plain_target
 from gceals.models.screens.cautions import island_notes, lone_column_notes, repeat_notes
+from gceals.models.screens.gaps import GAPS
 from gceals.models.screens.rare import thin
 from gceals.models.screens.sample import (
     believed_cells,
@@ -33,7 +34,6 @@ from gceals.models.screens.sample import (
     take_rows,
 )
 from gceals.models.screens.selection import (
-    GAPS,
     Screened,
     Selection,
     asked_weights,

@@ -25,7 +25,9 @@ from gceals.theory.metrics import ari
 # %% ../../../nbs/experiments/benchmarks/robustness.ipynb #118963fd
 CODE, CODED_SHARE = -999, 0.03
 SLIP, MILD_SLIP, SLIPPED_ROWS = 1000, 10, 0.01
+OTHER_UNIT, OTHER_ROWS = 100, 0.2
 BRANCHES = 12
+WRONG_COPIES, EMPTY_COPIES = 0.03, 0.1
 NOISE_COLUMNS = 40
 
 
@@ -46,10 +48,24 @@ def with_slips(X: pd.DataFrame, rng: np.random.Generator, factor: float = SLIP) 
     return X.assign(**dict(numbers * factors))
 
 
+def with_units(X: pd.DataFrame, rng: np.random.Generator) -> pd.DataFrame:
+    name = _numbers(X)[rng.integers(len(_numbers(X)))]
+    return X.assign(**{name: X[name] * np.where(rng.random(len(X)) < OTHER_ROWS, OTHER_UNIT, 1)})
+
+
 def with_copies(X: pd.DataFrame, rng: np.random.Generator) -> pd.DataFrame:
     branch = rng.integers(BRANCHES, size=len(X))
     facts = {"branch": branch, "manager": branch, "town": branch // 2, "county": branch // 4}
     return X.assign(**{name: [f"{name} {code}" for code in codes] for name, codes in facts.items()})
+
+
+def with_near_copies(X: pd.DataFrame, rng: np.random.Generator) -> pd.DataFrame:
+    """Add the copies, with a few cells of each wrong and some empty."""
+    spoiled = with_copies(X, rng)
+    for name in spoiled.columns.difference(X.columns):
+        wrong, empty = rng.random((2, len(X))) < [[WRONG_COPIES], [EMPTY_COPIES]]
+        spoiled[name] = spoiled[name].mask(wrong, rng.permutation(spoiled[name])).mask(empty)
+    return spoiled
 
 
 def with_gaps(X: pd.DataFrame, rng: np.random.Generator) -> pd.DataFrame:
@@ -75,7 +91,9 @@ DIRT: dict[str, Callable[[pd.DataFrame, np.random.Generator], pd.DataFrame]] = {
     "code of 0": partial(with_codes, code=0),
     "slips": with_slips,
     "mild slips": partial(with_slips, factor=MILD_SLIP),
+    "two units": with_units,
     "copies": with_copies,
+    "near copies": with_near_copies,
     "block of gaps": with_gaps,
     "filled gaps": with_means,
     "noise": with_noise,

@@ -17,27 +17,47 @@ from gceals.models.screens.copies import cells_of
 from gceals.models.screens.dependence import NARROW, contrasts, explained
 
 # %% ../../../nbs/models/screens/cautions.ipynb #abb472f1
-FOLLOWED = 0.25  # of a column
+FOLLOWED, PASSED_BY = 0.25, 0.05  # of a column
+FEWEST_PASSED = 3  # columns
 _ISLAND = "unrelated to the table's largest set of related columns"
+_PASSED = "which are related among themselves and may hold another grouping"
+
+
+def _followed_note(own: list[str], main: list[str]) -> str:
+    verb, them = ("is", "it") if len(own) == 1 else ("are", "them")
+    return (
+        f"The clusters follow {quoted(own)}, which {verb} {_ISLAND} ({quoted(main, most=4)}). If "
+        f"you do not mean to group by {them}, leave {them} out (ignore, --ignore)."
+    )
+
+
+def _passed_note(own: list[str], main: list[str]) -> str:
+    return (
+        f"The clusters follow {quoted(main, most=4)} and say nothing of {quoted(own)}, {_PASSED} "
+        "(alternatives, --alternatives)."
+    )
 
 
 def island_notes(
     data: Encoded, labels: np.ndarray, blocks: list[np.ndarray], names: list[str]
 ) -> list[str]:
-    """Name the islands that the clusters follow. The first of `blocks` is the widest."""
-    cells, followed = cells_of(data), []
-    for island in blocks[1:]:
-        n_numeric = np.count_nonzero(island < data.numeric.shape[1])
-        if explained(cells[:, island], int(n_numeric), labels).max() >= FOLLOWED:
-            followed += island.tolist()
-    if not followed:
+    """Name the islands that the clusters follow, or else pass by. `blocks` has the widest first."""
+    if len(blocks) < 2:
         return []
-    own, main = quoted(names[j] for j in sorted(followed)), [names[j] for j in blocks[0]]
-    verb, them = ("is", "it") if len(followed) == 1 else ("are", "them")
-    return [
-        f"The clusters follow {own}, which {verb} {_ISLAND} ({quoted(main, most=4)}). If you do "
-        f"not mean to group by {them}, leave {them} out (ignore, --ignore)."
-    ]
+    cells, p, main = cells_of(data), data.numeric.shape[1], blocks[0]
+    told = [explained(cells[:, b], int((b < p).sum()), labels).max() for b in blocks]
+    followed, passed = [], []
+    for block, share in zip(blocks, told, strict=True):
+        if share >= FOLLOWED and len(block) < len(main):
+            followed += block.tolist()
+        elif share < PASSED_BY and len(block) >= FEWEST_PASSED:
+            passed += block.tolist()
+    if followed:
+        return [_followed_note([names[j] for j in sorted(followed)], [names[j] for j in main])]
+    if passed and max(told) >= FOLLOWED:
+        leading = blocks[int(np.argmax(told))]
+        return [_passed_note([names[j] for j in sorted(passed)], [names[j] for j in leading])]
+    return []
 
 # %% ../../../nbs/models/screens/cautions.ipynb #5730ef4b
 PLAINLY, FAINTLY = 1e-6, 0.01  # p-values
@@ -98,4 +118,4 @@ def repeat_notes(data: Encoded) -> list[str]:
 # %% ../../../nbs/models/screens/cautions.ipynb #29d77f42
 def is_about_dirt(note: str) -> bool:
     """Tell whether a note is one of this chapter's."""
-    return any(words in note for words in (_ISLAND, _ALONE, _REPEATED))
+    return any(words in note for words in (_ISLAND, _PASSED, _ALONE, _REPEATED))

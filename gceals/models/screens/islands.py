@@ -11,6 +11,8 @@ import pandas as pd
 from scipy.sparse.csgraph import connected_components
 from scipy.special import chdtrc
 
+from gceals.models.rows import repeats
+from gceals.models.screens.copies import count_values
 from gceals.models.screens.dependence import (
     MOST_LEVELS,
     NARROW,
@@ -101,8 +103,16 @@ def find_lead(cells: np.ndarray, n_numeric: int, block: list[int], kept: list[in
             return lead
     return None
 
+# %% ../../../nbs/models/screens/islands.ipynb #8d1f32c1
+def are_dummies(cells: np.ndarray) -> bool:
+    """Tell whether columns have two values each, and no more patterns than one category gives."""
+    full = cells[~np.isnan(cells).any(axis=1)]
+    if 2 * len(full) < len(cells) or (count_values(cells) != 2).any():
+        return False
+    return int((~repeats(full)).sum()) <= cells.shape[1] + 1
+
 # %% ../../../nbs/models/screens/islands.ipynb #94bc91b2
-WIDEST_FACT = 4  # columns, besides the exact copies
+WIDEST_FACT = 8  # columns, besides the exact copies
 
 
 def near_copies(
@@ -111,12 +121,14 @@ def near_copies(
     """Map each column of a block that is one fact to its lead."""
     members = [np.flatnonzero(mask).tolist() for mask in blocks]
     kept = [[a for a in block if a not in found.copies] for block in members]
-    most = min(WIDEST_FACT, max(map(len, kept)) - 1)
+    widths = [1 if len(own) > 1 and are_dummies(cells[:, own]) else len(own) for own in kept]
+    most = min(WIDEST_FACT, max(widths) - 1)
     copies: dict[int, int] = {}
-    for block, own in zip(members, kept, strict=True):
-        if not 1 < len(own) <= most or any(wanted[a] or a in found.keys for a in block):
+    for block, own, width in zip(members, kept, widths, strict=True):
+        if len(own) < 2 or width > most or any(wanted[a] or a in found.keys for a in block):
             continue
-        if (lead := find_lead(cells, n_numeric, block, own)) is not None:
+        lead = own[0] if width == 1 else find_lead(cells, n_numeric, block, own)
+        if lead is not None:
             copies |= {a: lead for a in own if a != lead}
     return copies
 
@@ -137,6 +149,6 @@ def main_and_islands(chances: np.ndarray, in_use: np.ndarray) -> list[np.ndarray
     found = [places[main]]
     for block in others:
         links = chances[np.ix_(block, main)]
-        if block.sum() < main.sum() and links.min() * links.size > FAINT_LEVEL:
+        if links.min() * links.size > FAINT_LEVEL:
             found.append(places[block])
     return found

@@ -10,8 +10,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from gceals.data.cleaning import spell_setting
-from gceals.data.doubts import counted, quoted
+from gceals.data.doubts import counted, quoted, spell_setting
 from gceals.data.encoded import Encoded
 from gceals.data.encoding import TableEncoder
 from gceals.data.outliers import as_gaps, outlying_cells

@@ -20,6 +20,7 @@ from gceals.data.encoding import TableEncoder
 from gceals.data.requests import match_key, match_keys
 from gceals.models.screens.copies import cells_of
 from gceals.models.screens.dependence import MOST_CONTRASTS, Family, explained, find_noise
+from gceals.models.screens.gaps import empty_cells, gap_notes, unknown_codes
 from gceals.models.screens.islands import find_blocks, main_and_islands, near_copies, pair_chances
 from gceals.models.screens.keys import Overlaps, find_overlaps, look_again, with_copies_of
 
@@ -93,39 +94,6 @@ def asked_weights(column_weights: Any, encoder: TableEncoder) -> np.ndarray:
         raise ValueError("column_weights leaves out every column. Give one a weight above 0.")
     return weights
 
-# %% ../../../nbs/models/screens/selection.ipynb #d68ac230
-GAPS = ("auto", "ignore", "use")
-SAME_ROWS = 0.5  # the correlation between two columns' gaps that makes them a block
-
-
-def _empty_codes(encoder: TableEncoder) -> np.ndarray:
-    return np.array(
-        [encoder.coding_[name].missing_code for name in encoder.categorical_names_], int
-    )
-
-
-def _empty_cells(data: Encoded, encoder: TableEncoder) -> np.ndarray:
-    return np.hstack([data.missing, data.codes == _empty_codes(encoder)])
-
-
-def _in_blocks(empty: np.ndarray) -> np.ndarray:
-    """Mark the columns that are empty in much the same rows as another."""
-    gappy, found = empty.any(axis=0) & ~empty.all(axis=0), np.zeros(empty.shape[1], bool)
-    if 1 < gappy.sum() <= MOST_CONTRASTS:
-        alike = np.corrcoef(empty[:, gappy].T, dtype=np.float32) > SAME_ROWS
-        found[gappy] = alike.sum(axis=1) > 1
-    return found
-
-
-def _unknown_codes(
-    data: Encoded, encoder: TableEncoder, gaps: str, counts: np.ndarray
-) -> np.ndarray:
-    """Return each category's level that `gaps` hides, or -1. `counts` marks the columns in use."""
-    hidden = np.full(len(counts), gaps == "ignore")
-    if gaps == "auto":
-        hidden = _in_blocks(_empty_cells(data, encoder) & counts)
-    return np.where(hidden[data.numeric.shape[1] :], _empty_codes(encoder), -1)
-
 # %% ../../../nbs/models/screens/selection.ipynb #222e5280
 def _in_order(data: Encoded, weights: np.ndarray, unknown: np.ndarray, sort: bool) -> Selection:
     """Select the columns of positive weight."""
@@ -198,11 +166,11 @@ def select_columns(
 ) -> tuple[Selection, Screened]:
     """Choose the columns on a shuffled sample of rows, given the weights `asked` for."""
     weights, careful = np.nan_to_num(asked, nan=1), encoder.scaling == "auto"
-    unknown = _unknown_codes(data, encoder, gaps, weights > 0)
+    unknown = unknown_codes(data, encoder, gaps, weights > 0)
     offered = _in_order(data, weights, unknown, careful)
     if not screen:
         return offered, Screened()
-    wanted, empty = asked > 0, _empty_cells(data, encoder)
+    wanted, empty = asked > 0, empty_cells(data, encoder)
     if gaps == "use":
         wanted |= empty.any(axis=0)
     found = _screen(data, offered, empty, wanted)
@@ -237,13 +205,7 @@ def selection_notes(data: Encoded, encoder: TableEncoder, found: Screened, gaps:
             f"blurs clusters: {quoted(names[j] for j in sorted(found.noise))}. A weight keeps a "
             "column in (column_weights, --weight)."
         )
-    blocks = [names[j] for j in np.flatnonzero(_in_blocks(_empty_cells(data, encoder)))]
-    if blocks and gaps != "use":
-        notes.append(
-            f"{quoted(blocks)} are empty in much the same rows. Those rows were clustered on their "
-            'other cells, and being empty did not count (gaps="use" lets it).'
-        )
-    return notes
+    return notes + gap_notes(data, encoder, names, gaps)
 
 
 def column_use(
