@@ -54,6 +54,7 @@ parts:
     chapters:
       - file: nbs/data/wild
       - file: nbs/data/fillers
+      - file: nbs/data/derived
       - file: nbs/data/scaling
       - file: nbs/data/groups
       - file: nbs/data/outliers

@@ -195,7 +195,9 @@ def test_a_fit_like_an_old_one_finds_its_own_codes_and_can_be_overruled(tmp_path
         assert any("-999" in warning for warning in new.warnings_)
 
 
-@pytest.mark.parametrize(("code", "combine"), [(-999, np.add), (9999, np.add), (-999, np.divide)])
+@pytest.mark.parametrize(
+    ("code", "combine"), [(-999, np.add), (9999, np.add), (-999, np.divide), (999, np.subtract)]
+)
 def test_cells_computed_from_a_code_are_empty_too(code, combine):
     X, y = planted.blobs(0)
     X += 20
@@ -203,12 +205,14 @@ def test_cells_computed_from_a_code_are_empty_too(code, combine):
     X.loc[coded, "x0"] = code
     X["derived"] = combine(X["x0"], X["x1"])
     model = MixedMixture(3, random_state=0).fit(X)
-    assert any("'derived' is far out in the rows where 'x0'" in w for w in model.warnings_)
+    assert any(f"'derived' has {coded.sum()} far cells" in w for w in model.warnings_)
     assert (model.encoder_.typed(X)["derived"].isna() == coded).all()
     assert ari(y, model.labels_) > 0.95
 
 
-@pytest.mark.parametrize(("code", "factor"), [(999, 20), (-999, 20), (-999, -0.2)])
+@pytest.mark.parametrize(
+    ("code", "factor"), [(999, 20), (999, 7), (-999, 20), (-999, -0.2), (-999, -7)]
+)
 def test_a_true_group_with_a_code_keeps_its_other_cells(code, factor):
     rng = np.random.default_rng(0)
     firm = rng.random(600) < 0.15

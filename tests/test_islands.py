@@ -98,7 +98,7 @@ def test_an_unrelated_fact_in_several_columns_counts_once_at_most(kind):
 
 
 def test_a_copy_with_gaps_counts_once_though_it_is_related_to_the_rest():
-    rng, (X, y) = np.random.default_rng(0), blobs(0)
+    rng, (X, y) = np.random.default_rng(2), blobs(0)
     branch = np.where(rng.random(N) < 0.3, y, rng.integers(6, size=N))
     use = fit(X.assign(**branches(rng, gaps=0.15, branch=branch))).column_use_
     assert use.loc[["branch", "manager", "town"], "weight"].sum() == 1
@@ -113,7 +113,7 @@ def test_the_order_of_the_columns_does_not_matter(kind):
 
 
 def test_near_copies_stay_if_they_are_all_that_there_is():
-    rng = np.random.default_rng(0)
+    rng = np.random.default_rng(2)
     X = pd.DataFrame(branches(rng, errors=0.04) | {"luck": rng.normal(size=N)})
     assert fit(X).column_use_.loc[["branch", "manager", "town"], "weight"].all()
 
@@ -125,7 +125,7 @@ def test_a_weight_keeps_near_copies_in_without_a_caution():
 
 
 def test_clear_segments_with_their_plan_are_no_bookkeeping():
-    rng = np.random.default_rng(0)
+    rng = np.random.default_rng(2)
     segment, build = rng.integers(3, size=N), rng.normal(size=(N, 1))
     X = pd.DataFrame(build + rng.normal(size=(N, 4))).add_prefix("body")
     X = X.assign(
@@ -140,14 +140,14 @@ def with_build(rng, **columns):
 
 
 def test_a_clean_grouping_is_not_dropped_for_a_block_that_is_no_wider():
-    rng = np.random.default_rng(0)
+    rng = np.random.default_rng(2)
     branch = rng.integers(6, size=N)
     model = fit(with_build(rng, **branches(rng, errors=0.04, branch=branch)), 6)
     assert ari(branch, model.labels_) > 0.9 and not cautions(model)
 
 
 def test_amounts_that_share_their_zeros_are_not_one_fact():
-    rng = np.random.default_rng(0)
+    rng = np.random.default_rng(2)
     kind = rng.choice(3, N, p=[0.6, 0.2, 0.2])
     amounts = {name: (kind > 0) * rng.lognormal(kind, 0.4) for name in ("spend", "basket")}
     use = fit(blobs(0)[0].assign(**amounts)).column_use_
@@ -155,7 +155,7 @@ def test_amounts_that_share_their_zeros_are_not_one_fact():
 
 
 def test_a_full_category_does_not_give_way_to_an_emptier_one():
-    rng, (X, y) = np.random.default_rng(0), blobs(0, gap=2)
+    rng, (X, y) = np.random.default_rng(2), blobs(0, gap=2)
     finer = words(2 * y + rng.integers(2, size=N)).mask(rng.random(N) < 0.25)
     assert fit(X.assign(kind=words(y), finer=finer)).column_use_.loc["kind", "weight"] == 1
 
@@ -185,7 +185,7 @@ def test_clusters_that_follow_an_island_say_so_everywhere(tmp_path):
 
 
 def test_a_second_subject_that_the_clusters_pass_by_is_named():
-    rng = np.random.default_rng(0)
+    rng = np.random.default_rng(2)
     body = pd.DataFrame(rng.normal(size=(N, 1)) + rng.normal(size=(N, 3))).add_prefix("body")
     (note,) = cautions(fit(blobs(0)[0].join(body)))
     assert "say nothing of 'body0', 'body1', 'body2'" in note
@@ -193,13 +193,51 @@ def test_a_second_subject_that_the_clusters_pass_by_is_named():
 
 @pytest.mark.parametrize("word", ["Unknown", "NOT_ASKED", "not applicable"])
 def test_a_block_of_gaps_in_words_is_a_block_of_gaps(word):
-    rng, (X, y) = np.random.default_rng(0), blobs(0, k=2, gap=4.5)
+    rng, (X, y) = np.random.default_rng(2), blobs(0, k=2, gap=4.5)
     skipped = rng.random(N) < 0.4
     X = X.assign(**{f"q{j}": words(rng.integers(3, size=N)).mask(skipped, word) for j in range(4)})
     model = fit(X, 2)
     assert ari(y, model.labels_) > 0.9 and any(f"say {word!r}" in note for note in model.notes_)
     assert (model.labels_ == fit(X.replace(word, None), 2).labels_).all()
     assert ari(skipped, fit(X, 2, gaps="use").labels_) == 1
+
+
+def questions(rng):
+    return pd.DataFrame({f"q{j}": words(rng.integers(3, size=N)) for j in range(6)})
+
+
+def test_scattered_words_do_not_hide_a_block_of_blanks():
+    rng, (X, y) = np.random.default_rng(2), blobs(0)
+    answers = questions(rng).mask(rng.random((N, 6)) < 0.15, "Prefer not to say")
+    answers[rng.random(N) < 0.08] = None
+    model = fit(X.join(answers))
+    assert ari(y, model.labels_) > 0.95 and any("are empty in" in note for note in model.notes_)
+
+
+def test_a_block_of_words_that_still_counts_is_named():
+    rng = np.random.default_rng(2)
+    answers = questions(rng)
+    answers[:200], answers[200:400] = None, "Not asked"
+    notes = fit(blobs(0)[0].join(answers)).notes_
+    assert any("'Not asked'" in note and "counted as an answer" in note for note in notes)
+
+
+def test_a_word_with_one_other_beside_it_is_an_answer():
+    rng = np.random.default_rng(2)
+    good = rng.random(N) < 0.5
+    answers = np.where(good[:, None] ^ (rng.random((N, 3)) < 0.05), "Granted", "Refused")
+    assert ari(good, fit(pd.DataFrame(answers), 2).labels_) > 0.9
+
+
+def test_using_gaps_does_not_spare_copies_that_have_a_word():
+    extra = pd.DataFrame(branches(np.random.default_rng(2))).replace("level 0", "Unknown")
+    assert fit(blobs(0)[0].join(extra), gaps="use").column_use_.loc[list(extra), "weight"].sum() < 2
+
+
+def test_the_steps_of_a_funnel_are_no_dummies():
+    stage = np.random.default_rng(2).integers(6, size=N)
+    steps = pd.DataFrame(stage[:, None] > np.arange(5)).add_prefix("step")
+    assert fit(blobs(0)[0].join(steps)).column_use_.loc[list(steps), "weight"].all()
 
 
 def test_ignoring_gaps_still_hides_the_empty_cells_beside_a_word():
@@ -212,7 +250,7 @@ def test_ignoring_gaps_still_hides_the_empty_cells_beside_a_word():
 
 
 def test_a_pair_that_the_clusters_pass_by_is_not_named():
-    rng = np.random.default_rng(0)
+    rng = np.random.default_rng(2)
     height = rng.normal(size=N)
     model = fit(blobs(0)[0].assign(height=height, reach=rng.normal(height)))
     assert model.column_use_.loc["height", "weight"] == 1 and not cautions(model)

@@ -15,7 +15,7 @@ from gceals.data.cells import without_codes
 from gceals.data.columns import Role
 from gceals.data.doubts import Doubt, counted, spell_setting
 from gceals.data.features import ReadColumn, as_floats, typed_features
-from gceals.data.fencing import fence_all, has_numbers
+from gceals.data.fencing import Coded, fence_all, has_numbers
 from gceals.data.fillers import find_fillers, find_minus_ones, find_zeros
 from gceals.data.guessing import infer_column
 from gceals.data.requests import Request
@@ -58,8 +58,8 @@ def _code_doubt(name: str, numbers: np.ndarray, codes: list[float]) -> Doubt:
 
 def _empty_codes(
     used: dict[str, ReadColumn], requests: dict[str, Request]
-) -> tuple[list[Doubt], dict[str, np.ndarray]]:
-    """Empty the codes. Return the doubts, and each coded column with NaN for all but its codes."""
+) -> tuple[list[Doubt], dict[str, Coded]]:
+    """Empty the codes. Return the doubts, and each coded column as it was."""
     numbers = {
         name: as_floats(typed_features(read, {})[name])
         for name, read in used.items()
@@ -69,7 +69,7 @@ def _empty_codes(
     for name, codes in zip(numbers, find_codes(list(numbers.values())), strict=True):
         if codes:
             doubts.append(_code_doubt(name, numbers[name], codes))
-            coded[name] = np.where(np.isin(numbers[name], codes), numbers[name], np.nan)
+            coded[name] = Coded(numbers[name], np.isin(numbers[name], codes))
             used[name] = _without(used[name], codes, requests[name])
     return doubts, coded
 

@@ -6,12 +6,13 @@
 __all__ = []
 
 # %% ../../nbs/data/fencing.ipynb #1ea4be2b
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
 
 from gceals.data.columns import Role
+from gceals.data.derived import Inputs, beyond_clean, source_of
 from gceals.data.doubts import Doubt, counted, spell_setting
 from gceals.data.features import ReadColumn, as_floats
 from gceals.data.units import (
@@ -23,7 +24,7 @@ from gceals.data.units import (
     power_of_ten,
     two_scales,
 )
-from gceals.data.wild import Fences, fence_off, find_fences, inherited_cells, own_codes
+from gceals.data.wild import Fences, fence_off, find_fences, own_codes
 
 # %% ../../nbs/data/fencing.ipynb #3ff8e5b4
 MOST_SHOWN = 3
@@ -62,7 +63,7 @@ def _fence_slips(used: dict[str, ReadColumn]) -> list[Doubt]:
 
 # %% ../../nbs/data/fencing.ipynb #d2cca13c
 LOOKED_AT = 2000  # rows of each kind
-MOST_SOURCES = 30  # coded columns; each is compared with every other column
+MOST_NUMBERS = 100  # in a wider table few rows are clean, and the regressions are slow
 
 
 def has_numbers(read: ReadColumn) -> bool:
@@ -75,31 +76,57 @@ def _fenced(read: ReadColumn, new: Fences) -> ReadColumn:
     return replace(read, column=replace(read.column, fences=fences))
 
 
-def _fence_inherited(used: dict[str, ReadColumn], coded: dict[str, np.ndarray]) -> list[Doubt]:
-    if not coded:
-        return []
-    is_clean = np.logical_and.reduce([np.isnan(codes) for codes in coded.values()])
-    rows = np.r_[np.flatnonzero(is_clean)[:LOOKED_AT], np.flatnonzero(~is_clean)[:LOOKED_AT]]
-    sources, doubts = {name: coded[name][rows] for name in sorted(coded)[:MOST_SOURCES]}, []
-    for name, read in used.items():
-        if not has_numbers(read) or read.column.role is not Role.NUMERIC:
-            continue
-        numbers = as_floats(read.features[name])
-        for source, codes in sources.items():
-            if (far := inherited_cells(numbers[rows], codes, is_clean[rows])).any():
-                used[name] = _fenced(read, fence_off(numbers[rows], far))
-                doubts.append(_inherited_doubt(name, source))
-                break
-    return doubts
+@dataclass(frozen=True)
+class Coded:
+    """A column as it was, with its codes."""
+
+    numbers: np.ndarray
+    is_code: np.ndarray
 
 
-def _inherited_doubt(name: str, source: str) -> Doubt:
+def _some_of(rows: np.ndarray) -> np.ndarray:
+    return np.random.default_rng(0).permutation(np.flatnonzero(rows))[:LOOKED_AT]
+
+
+def _derived_doubt(name: str, source: str, n_cells: int) -> Doubt:
     message = (
-        f"Column {name!r} is far out in the rows where {source!r} has a missing-value code, as if "
-        f"computed from it. Those cells are read as empty. If they are real, pass "
+        f"Column {name!r} has {counted(n_cells, 'far cell')} in rows with a missing-value code, as "
+        f"if computed from {source!r}. They are read as empty. If they are real, pass "
         f"{spell_setting(name)}."
     )
     return Doubt(f"computed from {source}", name, message)
+
+
+def _inputs(
+    numbers: dict[str, np.ndarray], coded: dict[str, Coded], rows: np.ndarray, is_clean: np.ndarray
+) -> Inputs:
+    """Return these rows of the `coded` columns as they were, and then of the other `numbers`."""
+    columns = [own.numbers[rows] for own in coded.values()]
+    columns += [column[rows] for name, column in numbers.items() if name not in coded]
+    is_code = np.zeros((len(rows), len(columns)), bool)
+    is_code[:, : len(coded)] = np.column_stack([own.is_code[rows] for own in coded.values()])
+    return Inputs(np.column_stack(columns), is_code, is_clean[rows])
+
+
+def _fence_derived(used: dict[str, ReadColumn], coded: dict[str, Coded]) -> list[Doubt]:
+    names = [name for name, read in used.items() if has_numbers(read)]
+    if not coded or len(names) > MOST_NUMBERS:
+        return []
+    is_clean = ~np.logical_or.reduce([own.is_code for own in coded.values()])
+    if not is_clean.any():
+        return []
+    numbers = {name: as_floats(used[name].features[name]) for name in names}
+    far = {name: beyond_clean(column, is_clean) for name, column in numbers.items()}
+    suspects = [name for name in names if far[name].any() and name not in coded]
+    suspects = [name for name in suspects if used[name].column.role is Role.NUMERIC]
+    others = {name: numbers[name] for name in names if name not in suspects}
+    rows, doubts = np.r_[_some_of(is_clean), _some_of(~is_clean)], []
+    inputs = _inputs(others, coded, rows, is_clean)
+    for name in suspects:
+        if (source := source_of(numbers[name][rows], inputs)) is not None:
+            used[name] = _fenced(used[name], fence_off(numbers[name], far[name]))
+            doubts.append(_derived_doubt(name, list(coded)[source], int(far[name].sum())))
+    return doubts
 
 # %% ../../nbs/data/fencing.ipynb #495c61c5
 UNIT_ROWS = 5000
@@ -127,7 +154,9 @@ def _find_units(used: dict[str, ReadColumn], counting: np.ndarray) -> dict[str, 
     rows = np.random.default_rng(0).choice(counting, min(len(counting), UNIT_ROWS), replace=False)
     columns = {name: as_floats(used[name].features[name])[rows] for name in suspects}
     split = {name: scales for name in suspects if (scales := two_scales(columns[name]))}
-    if not 0 < len(split) <= MOST_SPLIT:
+    if not split:
+        return {}
+    if len(split) > MOST_SPLIT:
         return {name: MixedUnits(own, False) for name, own in split.items() if power_of_ten(own)}
     names, numbers, categories = _witnesses(used, rows)
     found = {}
@@ -168,7 +197,7 @@ def _fence_units(used: dict[str, ReadColumn], counting: np.ndarray) -> list[Doub
 
 
 def fence_all(
-    used: dict[str, ReadColumn], coded: dict[str, np.ndarray], counting: np.ndarray
+    used: dict[str, ReadColumn], coded: dict[str, Coded], counting: np.ndarray
 ) -> list[Doubt]:
     """Give the columns in `used` their fences, and return what to tell the user."""
-    return _fence_slips(used) + _fence_inherited(used, coded) + _fence_units(used, counting)
+    return _fence_slips(used) + _fence_derived(used, coded) + _fence_units(used, counting)

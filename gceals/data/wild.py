@@ -106,24 +106,6 @@ def find_codes(columns: Sequence[np.ndarray]) -> list[list[float]]:
         for column, codes in zip(columns, proven, strict=True)
     ]
 
-# %% ../../nbs/data/wild.ipynb #60e21f03
-FEWEST_CLEAN = 30  # rows
-SAME_ROWS = 0.8  # the share of some rows that must stand out in another column too
-
-
-def inherited_cells(column: np.ndarray, codes: np.ndarray, is_clean: np.ndarray) -> np.ndarray:
-    """Mark the cells computed from another column's `codes`, which are NaN in its other rows."""
-    usual, none = column[is_clean & ~np.isnan(column)], np.zeros(len(column), bool)
-    rows = ~np.isnan(codes + column)
-    if len(usual) < FEWEST_CLEAN or rows.sum() < FEWEST_REPEATS or not np.ptp(usual):
-        return none
-    if codes[rows].max() < 0:
-        far = signs = column < min(0, usual.min() - np.ptp(usual))
-    else:
-        far = column > usual.max() + np.ptp(usual)
-        signs = far & (np.abs(column - codes) <= np.abs(usual).max())
-    return far if signs[rows].mean() >= SAME_ROWS else none
-
 # %% ../../nbs/data/wild.ipynb #8d8fe094
 MOST_WILD = 0.05  # more cells than this share are a part of the table
 FEWEST_CELLS = 10  # a shorter column does not show what is usual
@@ -148,6 +130,7 @@ def far_cells(column: np.ndarray) -> np.ndarray:
 # %% ../../nbs/data/wild.ipynb #79030ec7
 FEWEST_IN_GROUP = 5  # distinct values
 GROUP_WIDTH = 3  # spans of the other cells
+SAME_ROWS = 0.8  # the share of a group's rows that are far out in another column too
 
 
 def _is_group(column: np.ndarray, far: np.ndarray, far_twice: np.ndarray) -> bool:

@@ -31,19 +31,27 @@ def _is_no_answer(level: str) -> bool:
     return NO_ANSWER.fullmatch(re.sub(r"[\W_]+", " ", level.lower()).strip()) is not None
 
 
-def _gap_codes(data: Encoded, encoder: TableEncoder) -> np.ndarray:
-    """Return the commonest level of each category that stands for no answer, or -1."""
-    found = _blank_codes(encoder)
-    for j, levels in enumerate(encoder.levels_):
-        if words := [code for code, level in enumerate(levels) if _is_no_answer(level)]:
-            options = np.array([found[j], *words])
-            found[j] = options[(data.codes[:, [j]] == options).sum(axis=0).argmax()]
+def _word_codes(encoder: TableEncoder) -> list[tuple[int, int]]:
+    """List the category and the code of each level that says that there is no answer."""
+    found = []
+    for j, levels in enumerate(encoder.coding_.values()):
+        words = [code for code, level in enumerate(levels.names) if _is_no_answer(level)]
+        if len(set(levels.codes.values())) - len(words) > 1:
+            found += [(j, code) for code in words]
     return found
 
 
-def empty_cells(data: Encoded, encoder: TableEncoder) -> np.ndarray:
-    """Mark the cells that are empty or say that they are, (n, p + c)."""
-    return np.hstack([data.missing, data.codes == _gap_codes(data, encoder)])
+def blank_cells(data: Encoded, encoder: TableEncoder) -> np.ndarray:
+    """Mark the empty cells, (n, p + c)."""
+    return np.hstack([data.missing, data.codes == _blank_codes(encoder)])
+
+
+def unanswered_cells(data: Encoded, encoder: TableEncoder) -> np.ndarray:
+    """Mark the cells that are empty, or say that they are."""
+    found, p = blank_cells(data, encoder), data.numeric.shape[1]
+    for j, code in _word_codes(encoder):
+        found[:, p + j] |= data.codes[:, j] == code
+    return found
 
 # %% ../../../nbs/models/screens/gaps.ipynb #5e7b7c8a
 GAPS = ("auto", "ignore", "use")
@@ -59,29 +67,59 @@ def _in_blocks(empty: np.ndarray) -> np.ndarray:
     return found
 
 
+def _find_blocks(
+    data: Encoded, encoder: TableEncoder, counts: np.ndarray
+) -> tuple[np.ndarray, dict[int, int]]:
+    """Mark the columns whose empty cells are in a block, and map categories to a word that is."""
+    p, m = data.numeric.shape[1], len(counts)
+    words = [(j, code) for j, code in _word_codes(encoder) if counts[p + j]]
+    said = [data.codes[:, j] == code for j, code in words]
+    found = _in_blocks(np.column_stack([blank_cells(data, encoder) & counts, *said]))
+    return found[:m], dict(word for word, is_in in zip(words, found[m:], strict=True) if is_in)
+
+
 def unknown_codes(
     data: Encoded, encoder: TableEncoder, gaps: str, counts: np.ndarray
 ) -> np.ndarray:
     """Return each category's level that `gaps` hides, or -1. `counts` marks the columns in use."""
-    blanks = _blank_codes(encoder)
+    hidden = _blank_codes(encoder)
     if gaps == "use":
-        return np.full_like(blanks, -1)
-    in_blocks = _in_blocks(empty_cells(data, encoder) & counts)[data.numeric.shape[1] :]
-    hidden = np.where(in_blocks, _gap_codes(data, encoder), -1)
-    return np.where(blanks >= 0, blanks, hidden) if gaps == "ignore" else hidden
+        return np.full_like(hidden, -1)
+    blanks, words = _find_blocks(data, encoder, counts)
+    if gaps == "auto":
+        hidden[~blanks[data.numeric.shape[1] :]] = -1
+    for j, code in words.items():
+        if hidden[j] < 0:
+            hidden[j] = code
+    return hidden
+
+# %% ../../../nbs/models/screens/gaps.ipynb #76947ad6
+def _word_note(names: list[str], words: set[str], are_hidden: bool) -> str:
+    start = f"{quoted(names)} say {quoted(sorted(words))} in much the same rows."
+    if are_hidden:
+        return f'{start} That was taken for being empty, and did not count (gaps="use" lets it).'
+    return (
+        f"{start} That counted as an answer, and may have become a cluster. To read it as empty, "
+        "name it (missing_values, --missing)."
+    )
 
 
 def gap_notes(data: Encoded, encoder: TableEncoder, names: list[str], gaps: str) -> list[str]:
     """Name the columns that are in blocks, and any words that were taken for gaps."""
-    in_blocks = _in_blocks(empty_cells(data, encoder))
-    if gaps == "use" or not in_blocks.any():
+    if gaps == "use":
         return []
-    codes, p = _gap_codes(data, encoder), data.numeric.shape[1]
-    levels = [encoder.levels_[j][codes[j]] for j in np.flatnonzero(in_blocks[p:])]
-    words = sorted(set(filter(_is_no_answer, levels)))
-    state = f"are empty, or say {quoted(words)}," if words else "are empty"
-    return [
-        f"{quoted(names[j] for j in np.flatnonzero(in_blocks))} {state} in much the same rows. "
-        "Those rows were clustered on their other cells, and being empty did not count "
-        '(gaps="use" lets it).'
-    ]
+    every_column, notes = np.ones(len(names), bool), []
+    blanks, words = _find_blocks(data, encoder, every_column)
+    if blanks.any():
+        notes.append(
+            f"{quoted(names[j] for j in np.flatnonzero(blanks))} are empty in much the same rows. "
+            "Those rows were clustered on their other cells, and being empty did not count "
+            '(gaps="use" lets it).'
+        )
+    hidden = unknown_codes(data, encoder, gaps, every_column)
+    for are_hidden in True, False:
+        if own := {j: code for j, code in words.items() if (hidden[j] == code) == are_hidden}:
+            spellings = {encoder.levels_[j][code] for j, code in own.items()}
+            columns = [encoder.categorical_names_[j] for j in own]
+            notes.append(_word_note(columns, spellings, are_hidden))
+    return notes

@@ -104,15 +104,21 @@ def find_lead(cells: np.ndarray, n_numeric: int, block: list[int], kept: list[in
     return None
 
 # %% ../../../nbs/models/screens/islands.ipynb #8d1f32c1
+FEWEST_DUMMIES = 3
+
+
 def are_dummies(cells: np.ndarray) -> bool:
-    """Tell whether columns have two values each, and no more patterns than one category gives."""
+    """Tell whether yes/no columns are the dummies of one category, and of what that determines."""
     full = cells[~np.isnan(cells).any(axis=1)]
     if 2 * len(full) < len(cells) or (count_values(cells) != 2).any():
         return False
-    return int((~repeats(full)).sum()) <= cells.shape[1] + 1
+    patterns = full[~repeats(full)] == full.max(axis=0)
+    has_own_dummy = patterns[:, patterns.sum(axis=0) == 1].any(axis=1)
+    return int(has_own_dummy.sum()) >= max(FEWEST_DUMMIES, len(patterns) - 1)
 
 # %% ../../../nbs/models/screens/islands.ipynb #94bc91b2
 WIDEST_FACT = 8  # columns, besides the exact copies
+DUMMIES_WIDTH = 2
 
 
 def near_copies(
@@ -121,13 +127,14 @@ def near_copies(
     """Map each column of a block that is one fact to its lead."""
     members = [np.flatnonzero(mask).tolist() for mask in blocks]
     kept = [[a for a in block if a not in found.copies] for block in members]
-    widths = [1 if len(own) > 1 and are_dummies(cells[:, own]) else len(own) for own in kept]
-    most = min(WIDEST_FACT, max(widths) - 1)
+    dummies = [len(own) >= FEWEST_DUMMIES and are_dummies(cells[:, own]) for own in kept]
+    widths = np.where(dummies, DUMMIES_WIDTH, [len(own) for own in kept])
+    most = min(WIDEST_FACT, widths.max() - 1)
     copies: dict[int, int] = {}
-    for block, own, width in zip(members, kept, widths, strict=True):
+    for block, own, width, is_spelled_out in zip(members, kept, widths, dummies, strict=True):
         if len(own) < 2 or width > most or any(wanted[a] or a in found.keys for a in block):
             continue
-        lead = own[0] if width == 1 else find_lead(cells, n_numeric, block, own)
+        lead = own[0] if is_spelled_out else find_lead(cells, n_numeric, block, own)
         if lead is not None:
             copies |= {a: lead for a in own if a != lead}
     return copies

@@ -20,7 +20,7 @@ from gceals.data.encoding import TableEncoder
 from gceals.data.requests import match_key, match_keys
 from gceals.models.screens.copies import cells_of
 from gceals.models.screens.dependence import MOST_CONTRASTS, Family, explained, find_noise
-from gceals.models.screens.gaps import empty_cells, gap_notes, unknown_codes
+from gceals.models.screens.gaps import blank_cells, gap_notes, unanswered_cells, unknown_codes
 from gceals.models.screens.islands import find_blocks, main_and_islands, near_copies, pair_chances
 from gceals.models.screens.keys import Overlaps, find_overlaps, look_again, with_copies_of
 
@@ -170,10 +170,10 @@ def select_columns(
     offered = _in_order(data, weights, unknown, careful)
     if not screen:
         return offered, Screened()
-    wanted, empty = asked > 0, empty_cells(data, encoder)
+    wanted = asked > 0
     if gaps == "use":
-        wanted |= empty.any(axis=0)
-    found = _screen(data, offered, empty, wanted)
+        wanted |= blank_cells(data, encoder).any(axis=0)
+    found = _screen(data, offered, unanswered_cells(data, encoder), wanted)
     weights[[*found.copies, *found.noise, *found.replaced]] = 0
     return _in_order(data, weights, unknown, careful), found
 
