@@ -33,8 +33,8 @@ def _followed_note(own: list[str], main: list[str]) -> str:
 
 def _passed_note(own: list[str], main: list[str]) -> str:
     return (
-        f"The clusters follow {quoted(main, most=4)} and say nothing of {quoted(own)}, {_PASSED} "
-        "(alternatives, --alternatives)."
+        f"The clusters follow {quoted(main, most=4)}. They say nothing of {quoted(own)}, "
+        f"{_PASSED} (alternatives, --alternatives)."
     )
 
 

@@ -94,8 +94,14 @@ def unknown_codes(
     return hidden
 
 # %% ../../../nbs/models/screens/gaps.ipynb #76947ad6
+def _in_same_rows(names: list[str], one_does: str, several_do: str) -> str:
+    if len(names) == 1:
+        return f"{quoted(names)} {one_does} in much the same rows as another column has no answer."
+    return f"{quoted(names)} {several_do} in much the same rows."
+
+
 def _word_note(names: list[str], words: set[str], are_hidden: bool) -> str:
-    start = f"{quoted(names)} say {quoted(sorted(words))} in much the same rows."
+    start = _in_same_rows(names, f"says {quoted(sorted(words))}", f"say {quoted(sorted(words))}")
     if are_hidden:
         return f'{start} That was taken for being empty, and did not count (gaps="use" lets it).'
     return (
@@ -111,10 +117,10 @@ def gap_notes(data: Encoded, encoder: TableEncoder, names: list[str], gaps: str)
     every_column, notes = np.ones(len(names), bool), []
     blanks, words = _find_blocks(data, encoder, every_column)
     if blanks.any():
+        start = _in_same_rows([names[j] for j in np.flatnonzero(blanks)], "is empty", "are empty")
         notes.append(
-            f"{quoted(names[j] for j in np.flatnonzero(blanks))} are empty in much the same rows. "
-            "Those rows were clustered on their other cells, and being empty did not count "
-            '(gaps="use" lets it).'
+            f"{start} Those rows were clustered on their other cells, and being empty did not "
+            'count (gaps="use" lets it).'
         )
     hidden = unknown_codes(data, encoder, gaps, every_column)
     for are_hidden in True, False:
