@@ -43,11 +43,14 @@ def _robustness() -> list[str]:
     means = rows.groupby("dirt")["ari"].mean()
     kept = means / means["clean"]
     gaps, mild = kept.pop("block of gaps"), kept.pop("mild slips")
+    units, near = kept.pop("two units"), kept.pop("near copies")
     filled = min(map(kept.pop, ["filled gaps", "code of 0", "code of -1"]))
     return [
         f"keeps at least {kept.min():.0%} of its score",
         f"{gaps:.0%} with a block of gaps",
         f"{mild:.0%} with slips of only tenfold",
+        f"{units:.0%} with two units in one column",
+        f"{near:.0%} with copies that have errors and gaps",
         f"at least {filled:.0%} where gaps were filled with means, zeros or minus ones",
     ]
 

@@ -110,14 +110,14 @@ class SearchingClusterer(_Fitted, ProbabilisticMixin, TableClusterer):
         other weight keeps it in, whatever the screens find.
     gaps : {"auto", "ignore", "use"}, default "auto"
         Whether being empty may shape the clusters. `"auto"` lets only a category's own gaps do so,
-        and not those that it shares with other columns.
+        and not those that it shares with other columns, where "Unknown" and the like are gaps too.
     max_samples : int or None, default 10_000
         A longer table is fitted on a sample of this many rows. Every row is labelled.
     scaling : {"auto", "power", "standard", "minmax", "none"}, default "auto"
-        `"auto"` reads missing-value codes, wild cells and a mean or median that filled gaps as
-        empty, reduces skew where that erases no groups, and keeps outliers, copies and noise out of
-        the fit. The others take every cell and column as it is, and with them `gaps="auto"` means
-        `"use"`.
+        `"auto"` reads missing-value codes, wild cells, cells in a second unit and a mean or median
+        that filled gaps as empty, reduces skew where that erases no groups, and keeps outliers,
+        copies and noise out of the fit. The others take every cell and column as it is, and with
+        them `gaps="auto"` means `"use"`.
 
     Attributes
     ----------
@@ -125,7 +125,8 @@ class SearchingClusterer(_Fitted, ProbabilisticMixin, TableClusterer):
         For each column, its `weight` (0 if it was left out), its `importance` (its share of all
         that the clusters explain, counted as often as its weight says) and a `note`.
     notes_ : list of str
-        What was done to the table, and whether the count or the grouping was a close call.
+        What was done to the table, whether the count or the grouping was a close call, and any
+        sign that dirt made the clusters.
     verdict_ : Verdict
         How the clusters compare with chance.
     """
