@@ -10,6 +10,7 @@ from sklearn.metrics import adjusted_rand_score as ari
 import gceals
 from gceals import MixedMixture
 from gceals.cli import main
+from gceals.data.derived import Inputs, source_of
 from gceals.data.encoding import TableEncoder
 from gceals.data.fillers import StandIns, find_filler, find_minus_ones, find_zeros
 from gceals.data.wild import find_codes
@@ -220,3 +221,14 @@ def test_a_true_group_with_a_code_keeps_its_other_cells(code, factor):
     X = pd.DataFrame({"age": np.where(firm, code, rng.integers(18, 80, 600)), "spend": spend})
     typed = TableEncoder("auto").fit(X).typed(X)
     assert (typed["age"].isna() == firm).all() and typed["spend"].notna().all()
+
+
+@quick
+@given(generators, st.integers(0, 3))
+def test_a_weighted_sum_is_traced_to_its_coded_term(rng, source):
+    numbers = rng.normal(30, 3, (N, 4))
+    numbers[:25, source] = -999
+    inputs = Inputs(numbers, numbers == -999, np.arange(N) >= 25)
+    total = numbers @ (rng.uniform(0.5, 2, 4) * rng.choice([-1, 1], 4))
+    assert source_of(total, inputs) == source
+    assert source_of(np.r_[total[:25], rng.permutation(total[25:])], inputs) is None

@@ -33,15 +33,19 @@ class Inputs:
     is_clean: np.ndarray  # (n,)
 
 
+def _standardised(numbers: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    """Scale by these rows. A gap becomes 0, and so does a column that is constant in them."""
+    clean = np.ma.masked_invalid(numbers[rows])
+    means, spreads = clean.mean(axis=0).filled(0), clean.std(axis=0).filled(0)
+    return np.asarray(np.nan_to_num((numbers - means) / np.where(spreads > 0, spreads, np.inf)))
+
+
 def source_of(y: np.ndarray, inputs: Inputs) -> int | None:
     """Return the input whose codes do most to explain the far cells of `y`, if codes do."""
     far, rows = beyond_clean(y, inputs.is_clean), inputs.is_clean & ~np.isnan(y)
     if far.sum() < FEWEST_REPEATS or rows.sum() < ROWS_A_SLOPE * (inputs.numbers.shape[1] + 1):
         return None
-    clean = np.ma.masked_invalid(inputs.numbers[rows])
-    spreads = np.where(clean.std(axis=0).filled(0) > 0, clean.std(axis=0).filled(0), np.inf)
-    x = np.nan_to_num((inputs.numbers - clean.mean(axis=0).filled(0)) / spreads)
-    y = y - y[rows].mean()
+    x, y = _standardised(inputs.numbers, rows), y - y[rows].mean()
     slopes = np.linalg.lstsq(x[rows], y[rows])[0]
     if np.var(y[rows] - x[rows] @ slopes) >= (1 - CLOSE_FIT) * np.var(y[rows]):
         return None
