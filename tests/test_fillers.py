@@ -211,6 +211,18 @@ def test_cells_computed_from_a_code_are_empty_too(code, combine):
     assert ari(y, model.labels_) > 0.95
 
 
+@pytest.mark.parametrize("named", [None, [-999], {"calls": [-999]}])
+@pytest.mark.parametrize("dtype", [float, str])
+def test_a_total_is_mended_though_a_term_is_zero_or_the_code_was_named(named, dtype):
+    rng = np.random.default_rng(0)
+    coded = rng.random(900) < 0.12
+    calls, mails = np.where(coded, -999, rng.poisson(20, 900)), rng.integers(30, size=900)
+    X = pd.DataFrame({"calls": calls, "mails": mails, "total": calls + mails}).astype(dtype)
+    encoder = TableEncoder("auto", missing_values=named).fit(X)
+    assert (encoder.typed(X)["total"].isna() == coded).all()
+    assert any("computed from 'calls'" in warning for warning in encoder.warnings_)
+
+
 @pytest.mark.parametrize(
     ("code", "factor"), [(999, 20), (999, 7), (-999, 20), (-999, -0.2), (-999, -7)]
 )

@@ -142,8 +142,10 @@ def with_build(rng, **columns):
 def test_a_clean_grouping_is_not_dropped_for_a_block_that_is_no_wider():
     rng = np.random.default_rng(2)
     branch = rng.integers(6, size=N)
-    model = fit(with_build(rng, **branches(rng, errors=0.04, branch=branch)), 6)
+    X = with_build(rng, **branches(rng, errors=0.04, branch=branch))
+    model = fit(X, 6)
     assert ari(branch, model.labels_) > 0.9 and not cautions(model)
+    assert fit(X.drop(columns="town"), 6).column_use_["weight"].all()
 
 
 def test_amounts_that_share_their_zeros_are_not_one_fact():
@@ -214,12 +216,32 @@ def test_scattered_words_do_not_hide_a_block_of_blanks():
     assert ari(y, model.labels_) > 0.95 and any("are empty in" in note for note in model.notes_)
 
 
-def test_a_block_of_words_that_still_counts_is_named():
-    rng = np.random.default_rng(2)
-    answers = questions(rng)
-    answers[:200], answers[200:400] = None, "Not asked"
-    notes = fit(blobs(0)[0].join(answers)).notes_
-    assert any("'Not asked'" in note and "counted as an answer" in note for note in notes)
+@pytest.mark.parametrize("kinds", [(None, "Not asked"), ("Not asked", "Refused", None)])
+def test_every_block_of_a_column_is_hidden(kinds):
+    (X, y), answers = blobs(0), questions(np.random.default_rng(2))
+    for place, kind in enumerate(kinds):
+        answers[200 * place : 200 * place + 200] = kind
+    model = fit(X.join(answers))
+    (note,) = [note for note in model.notes_ if "taken for being empty" in note]
+    assert ari(y, model.labels_) > 0.95 and all(repr(word) in note for word in kinds if word)
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {"missing_values": []},
+        {"missing_values": {"q0": []}},
+        {"column_weights": {"q1": 0}},
+        {"scaling": "standard", "gaps": "ignore"},
+    ],
+)
+def test_a_word_counts_if_the_user_says_so_or_leaves_out_its_partner(settings):
+    X, y = blobs(0)
+    X = X.assign(**{q: words(y).mask(X.index < 300, "Not asked") for q in ("q0", "q1")})
+    assert (fit(X).selection_.unknown >= 0).any()
+    model = fit(X, **settings)
+    assert not (model.selection_.unknown >= 0).any()
+    assert not any("Not asked" in note for note in model.notes_)
 
 
 def test_a_word_with_one_other_beside_it_is_an_answer():
@@ -240,13 +262,13 @@ def test_the_steps_of_a_funnel_are_no_dummies():
     assert fit(blobs(0)[0].join(steps)).column_use_.loc[list(steps), "weight"].all()
 
 
-def test_ignoring_gaps_still_hides_the_empty_cells_beside_a_word():
+def test_ignoring_gaps_hides_the_empty_cells_and_a_block_of_words():
     X, y = blobs(0)
     answers = {q: words(y).mask(X.index < 300, "Unknown").mask(X.index % 20 == q) for q in (0, 1)}
     X = X.assign(first=answers[0], second=answers[1])
     model = fit(X, gaps="ignore", column_weights={"first": 1, "second": 1})
     codes = model.selection_.apply(model.encoder_.encode(X)).codes
-    assert (codes < 0).sum() == X.isna().sum().sum()
+    assert (codes < 0).sum() == (X.isna() | (X == "Unknown")).sum().sum()
 
 
 def test_a_pair_that_the_clusters_pass_by_is_not_named():
@@ -261,3 +283,26 @@ def test_a_repeated_row_is_news_only_among_distinct_rows():
     (note,) = cautions(fit(pd.concat([X, X.iloc[[5] * 99]])))
     assert note.startswith("10% of the rows are the same")
     assert not cautions(fit(X > 0)) and not cautions(fit(pd.concat([X, X])))
+
+
+def test_repeats_that_weigh_next_to_nothing_are_no_news():
+    X, weights = blobs(0)[0], np.r_[np.ones(N), np.full(99, 0.001)]
+    model = MixedMixture(3, random_state=0)
+    assert not cautions(model.fit(pd.concat([X, X.iloc[[5] * 99]]), sample_weight=weights))
+
+
+def test_of_two_pairs_the_one_that_is_passed_by_is_named():
+    rng = np.random.default_rng(2)
+    city, height = rng.integers(3, size=N), rng.normal(size=N)
+    lat, lon = rng.normal(np.array([[49, 2], [52, 13], [42, 12]])[city], 0.05).T
+    X = pd.DataFrame({"lat": lat, "lon": lon, "height": height, "reach": rng.normal(height)})
+    (note,) = cautions(fit(X))
+    assert "follow 'lat', 'lon'. They say nothing of 'height', 'reach'" in note
+
+
+def test_an_island_is_known_for_one_in_a_wide_table():
+    rng = np.random.default_rng(2)
+    related = rng.normal(rng.normal(size=(N, 1)), size=(N, 4))
+    X = pd.DataFrame(np.c_[related, rng.normal(size=(N, 310))]).add_prefix("x")
+    (note,) = cautions(fit(X.assign(dose=rng.normal(12 * rng.integers(2, size=N))), 2))
+    assert note.startswith("The clusters follow 'dose', which is unrelated")

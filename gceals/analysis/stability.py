@@ -49,11 +49,13 @@ def _twin(model: TableClusterer, n_clusters: int) -> TableClusterer:
     """Return an unfitted copy of `model` for the columns that it used, as `typed` gives them."""
     encoder, settings = model.encoder_, model.get_params()
     numbers = [column for column in encoder.numeric_columns() if column.role != "date"]
+    used = encoder.numeric_names_ + encoder.categorical_names_
+    vouched = [column.name for column in encoder.columns_ if not column.screened]
     twin = clone(model).set_params(
         categorical=encoder.categorical_names_,
         ignore=None,
         roles={column.name: column.role.value for column in numbers},
-        missing_values={column.name: [] for column in numbers if not column.screened},
+        missing_values={name: [] for name in vouched if name in used},
     )
     if model.n_clusters != "auto" or model.k_evidence_ is not None:  # or else its target decides
         twin.set_params(n_clusters=n_clusters)
@@ -62,7 +64,7 @@ def _twin(model: TableClusterer, n_clusters: int) -> TableClusterer:
     if settings.get("column_weights"):
         names = [column.name for column in encoder.columns_]
         given = match_keys(settings["column_weights"], names, "column_weights")
-        used, sources = encoder.numeric_names_ + encoder.categorical_names_, encoder.sources()
+        sources = encoder.sources()
         twin.set_params(column_weights={n: given[sources[n]] for n in used if sources[n] in given})
     return twin
 

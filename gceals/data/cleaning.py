@@ -11,7 +11,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from gceals.data.cells import without_codes
+from gceals.data.cells import LARGEST, native, parse, without_codes
 from gceals.data.columns import Role
 from gceals.data.doubts import Doubt, counted, spell_setting
 from gceals.data.features import ReadColumn, as_floats, typed_features
@@ -56,6 +56,16 @@ def _code_doubt(name: str, numbers: np.ndarray, codes: list[float]) -> Doubt:
     return Doubt(f"code {shown}", name, message)
 
 
+def _as_it_was(read: ReadColumn, numbers: np.ndarray, guessed: list[float]) -> Coded | None:
+    """Return a column with the codes that we `guessed` and those that the user named, if any."""
+    is_code = np.isin(numbers, guessed)
+    if read.form.missing:
+        written = as_floats(parse(native(read.cells), read.form))
+        is_code |= np.isnan(numbers) & (np.abs(written) <= LARGEST)
+        numbers = np.where(is_code, written, numbers)
+    return Coded(numbers, is_code) if is_code.any() else None
+
+
 def _empty_codes(
     used: dict[str, ReadColumn], requests: dict[str, Request]
 ) -> tuple[list[Doubt], dict[str, Coded]]:
@@ -67,9 +77,10 @@ def _empty_codes(
     }
     doubts, coded = [], {}
     for name, codes in zip(numbers, find_codes(list(numbers.values())), strict=True):
+        if own := _as_it_was(used[name], numbers[name], codes):
+            coded[name] = own
         if codes:
             doubts.append(_code_doubt(name, numbers[name], codes))
-            coded[name] = Coded(numbers[name], np.isin(numbers[name], codes))
             used[name] = _without(used[name], codes, requests[name])
     return doubts, coded
 

@@ -24,7 +24,7 @@ from gceals.data.units import (
     power_of_ten,
     two_scales,
 )
-from gceals.data.wild import Fences, fence_off, find_fences, own_codes
+from gceals.data.wild import FEWEST_REPEATS, Fences, fence_off, find_fences, own_codes
 
 # %% ../../nbs/data/fencing.ipynb #3ff8e5b4
 MOST_SHOWN = 3
@@ -108,6 +108,12 @@ def _inputs(
     return Inputs(np.column_stack(columns), is_code, is_clean[rows])
 
 
+def _is_suspect(read: ReadColumn, far: np.ndarray, has_codes: bool) -> bool:
+    """A total has the code itself where its other terms are 0. It is a suspect all the same."""
+    fewest = FEWEST_REPEATS if has_codes else 1
+    return read.column.role is Role.NUMERIC and np.count_nonzero(far) >= fewest
+
+
 def _fence_derived(used: dict[str, ReadColumn], coded: dict[str, Coded]) -> list[Doubt]:
     names = [name for name, read in used.items() if has_numbers(read)]
     if not coded or len(names) > MOST_NUMBERS:
@@ -117,8 +123,10 @@ def _fence_derived(used: dict[str, ReadColumn], coded: dict[str, Coded]) -> list
         return []
     numbers = {name: as_floats(used[name].features[name]) for name in names}
     far = {name: beyond_clean(column, is_clean) for name, column in numbers.items()}
-    suspects = [name for name in names if far[name].any() and name not in coded]
-    suspects = [name for name in suspects if used[name].column.role is Role.NUMERIC]
+    suspects = [name for name in names if _is_suspect(used[name], far[name], name in coded)]
+    coded = {name: own for name, own in coded.items() if name not in suspects}
+    if not coded:
+        return []
     others = {name: numbers[name] for name in names if name not in suspects}
     rows, doubts = np.r_[_some_of(is_clean), _some_of(~is_clean)], []
     inputs = _inputs(others, coded, rows, is_clean)

@@ -14,7 +14,7 @@ from importlib import resources
 from typing import Any
 
 # %% ../../nbs/deploy/schema.ipynb #7988d839
-FORMAT = 2
+FORMAT = 3
 
 _NEURAL = ("model", "training", "embedding")
 RECORDS = {

@@ -132,8 +132,26 @@ def _from_1(value: Any, arrays: Arrays) -> Any:
         return value | {"columns": columns, "index": index, "dtypes": None}
     return value
 
+# %% ../../nbs/deploy/upgrades.ipynb #a1976f1e
+def _records(value: Any, record: str) -> Iterator[dict[str, Any]]:
+    """Yield the packed records of one name, however deep they lie."""
+    if isinstance(value, dict):
+        if value.get("record") == record:
+            yield value
+        value = list(value.values())
+    if isinstance(value, list):
+        for item in value:
+            yield from _records(item, record)
+
+
+def _from_2(packed: Any, arrays: Arrays) -> Any:
+    for selection in _records(packed, "selection"):
+        name = selection["fitted"]["unknown"]["name"]
+        arrays[name] = arrays[name].reshape(-1, 1)
+    return packed
+
 # %% ../../nbs/deploy/upgrades.ipynb #f37b40fe
-MIGRATIONS = {1: _from_1}
+MIGRATIONS = {1: _from_1, 2: _from_2}
 
 
 def upgrade(packed: Any, arrays: Arrays, version: int) -> Any:

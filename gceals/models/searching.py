@@ -237,7 +237,7 @@ def _pose(
     seen, screened = thin(sample, rare, SCREENED_ROWS, asked[0], np.random.default_rng(0))
     selection, found = choose_columns(screened, encoder, weights, gaps, asked[0])
     model.selection_, model.lifts_ = selection, None
-    model.notes_ = selection_notes(drawn.take(seen), encoder, found, gaps)
+    model.notes_ = selection_notes(drawn.take(seen), encoder, found, weights, gaps)
     model.notes_ += outlier_notes(sample.missing & ~drawn.missing, encoder, weights)
     scale, least = encoder.scale_.take(selection.numeric), float(model.min_share or 0)
     counts = at_full_strength(selection.weights)

@@ -141,9 +141,15 @@ def selected_columns(encoder: TableEncoder, selection: Selection | None) -> list
     return [column for column in encoder.columns_ if column.name in names]
 
 
+def _without_levels(query: Query, code: Term, hidden: np.ndarray) -> Term:
+    for level in hidden[hidden >= 0]:
+        code = query.let("NULLIF(:code, :level)", code=code, level=level)
+    return code
+
+
 def _selected(query: Query, row: Row, selection: Selection) -> Row:
     codes = [
-        query.let("NULLIF(:code, :unknown)", code=row.codes[j], unknown=unknown)
+        _without_levels(query, row.codes[j], unknown)
         for j, unknown in zip(selection.categorical, selection.unknown, strict=True)
     ]
     return Row(

@@ -50,7 +50,7 @@ def island_notes(
     for block, share in zip(blocks, told, strict=True):
         if share >= FOLLOWED and len(block) < len(main):
             followed += block.tolist()
-        elif share < PASSED_BY and len(block) >= FEWEST_PASSED:
+        elif share < PASSED_BY and len(block) >= min(FEWEST_PASSED, len(main)):
             passed += block.tolist()
     if followed:
         return [_followed_note([names[j] for j in sorted(followed)], [names[j] for j in main])]
@@ -97,21 +97,22 @@ def lone_column_notes(
 # %% ../../../nbs/models/screens/cautions.ipynb #0d15f1ef
 FEWEST_REPEATS, LEAST_SHARE = 5, 0.03
 NEARLY_ALL = 0.9
+BARE = 0.5  # of a row's cells
 _REPEATED = "where nearly all the other rows differ"
 
 
 def repeat_notes(data: Encoded) -> list[str]:
     """Say so if one row fills much of a table whose other rows are distinct."""
     cells = cells_of(data)
-    _, firsts, counts = np.unique(row_hashes(cells), return_index=True, return_counts=True)
-    most, n_others = int(counts.max()), len(data) - counts.max()
-    if most < max(FEWEST_REPEATS, LEAST_SHARE * len(data)) or n_others < FEWEST_REPEATS:
+    _, kinds, counts = np.unique(row_hashes(cells), return_inverse=True, return_counts=True)
+    is_repeat, n_others = kinds == counts.argmax(), len(data) - counts.max()
+    share = np.average(is_repeat, weights=data.weights)
+    if min(counts.max(), n_others) < FEWEST_REPEATS or share < LEAST_SHARE:
         return []
-    is_bare = np.isnan(cells[firsts[counts.argmax()]]).mean() > 1 / 2
-    if len(counts) - 1 < NEARLY_ALL * n_others or is_bare:
+    if len(counts) - 1 < NEARLY_ALL * n_others or np.isnan(cells[is_repeat]).mean() > BARE:
         return []
     return [
-        f"{most / len(data):.0%} of the rows are the same in every column in use, {_REPEATED}. "
+        f"{share:.0%} of the rows are the same in every column in use, {_REPEATED}. "
         "They may take a cluster. If they are placeholders or duplicates, remove them."
     ]
 

@@ -33,10 +33,12 @@ def _is_no_answer(level: str) -> bool:
 
 def _word_codes(encoder: TableEncoder) -> list[tuple[int, int]]:
     """List the category and the code of each level that says that there is no answer."""
-    found = []
-    for j, levels in enumerate(encoder.coding_.values()):
+    if encoder.scaling != "auto":
+        return []
+    found, vouched = [], {column.name for column in encoder.columns_ if not column.screened}
+    for j, (name, levels) in enumerate(encoder.coding_.items()):
         words = [code for code, level in enumerate(levels.names) if _is_no_answer(level)]
-        if len(set(levels.codes.values())) - len(words) > 1:
+        if name not in vouched and len(set(levels.codes.values())) - len(words) > 1:
             found += [(j, code) for code in words]
     return found
 
@@ -69,29 +71,34 @@ def _in_blocks(empty: np.ndarray) -> np.ndarray:
 
 def _find_blocks(
     data: Encoded, encoder: TableEncoder, counts: np.ndarray
-) -> tuple[np.ndarray, dict[int, int]]:
-    """Mark the columns whose empty cells are in a block, and map categories to a word that is."""
+) -> tuple[np.ndarray, list[tuple[int, int]]]:
+    """Mark the columns whose empty cells are in a block, and list the words that are."""
     p, m = data.numeric.shape[1], len(counts)
     words = [(j, code) for j, code in _word_codes(encoder) if counts[p + j]]
     said = [data.codes[:, j] == code for j, code in words]
     found = _in_blocks(np.column_stack([blank_cells(data, encoder) & counts, *said]))
-    return found[:m], dict(word for word, is_in in zip(words, found[m:], strict=True) if is_in)
+    return found[:m], [word for word, is_in in zip(words, found[m:], strict=True) if is_in]
 
 
 def unknown_codes(
     data: Encoded, encoder: TableEncoder, gaps: str, counts: np.ndarray
 ) -> np.ndarray:
-    """Return each category's level that `gaps` hides, or -1. `counts` marks the columns in use."""
-    hidden = _blank_codes(encoder)
-    if gaps == "use":
-        return np.full_like(hidden, -1)
-    blanks, words = _find_blocks(data, encoder, counts)
-    if gaps == "auto":
-        hidden[~blanks[data.numeric.shape[1] :]] = -1
-    for j, code in words.items():
-        if hidden[j] < 0:
-            hidden[j] = code
-    return hidden
+    """Return a row for each category, with the levels that `gaps` hides, padded with -1.
+
+    `counts` marks the columns in use.
+    """
+    hidden: list[list[int]] = [[] for _ in encoder.coding_]
+    if gaps != "use":
+        blanks, words = _find_blocks(data, encoder, counts)
+        for j, code in enumerate(_blank_codes(encoder)):
+            if code >= 0 and (gaps == "ignore" or blanks[data.numeric.shape[1] + j]):
+                hidden[j].append(code)
+        for j, code in words:
+            hidden[j].append(code)
+    padded = np.full((len(hidden), max(map(len, hidden), default=0)), -1)
+    for row, codes in zip(padded, hidden, strict=True):
+        row[: len(codes)] = codes
+    return padded
 
 # %% ../../../nbs/models/screens/gaps.ipynb #76947ad6
 def _in_same_rows(names: list[str], one_does: str, several_do: str) -> str:
@@ -100,32 +107,24 @@ def _in_same_rows(names: list[str], one_does: str, several_do: str) -> str:
     return f"{quoted(names)} {several_do} in much the same rows."
 
 
-def _word_note(names: list[str], words: set[str], are_hidden: bool) -> str:
-    start = _in_same_rows(names, f"says {quoted(sorted(words))}", f"say {quoted(sorted(words))}")
-    if are_hidden:
-        return f'{start} That was taken for being empty, and did not count (gaps="use" lets it).'
-    return (
-        f"{start} That counted as an answer, and may have become a cluster. To read it as empty, "
-        "name it (missing_values, --missing)."
-    )
-
-
-def gap_notes(data: Encoded, encoder: TableEncoder, names: list[str], gaps: str) -> list[str]:
+def gap_notes(
+    data: Encoded, encoder: TableEncoder, names: list[str], gaps: str, counts: np.ndarray
+) -> list[str]:
     """Name the columns that are in blocks, and any words that were taken for gaps."""
     if gaps == "use":
         return []
-    every_column, notes = np.ones(len(names), bool), []
-    blanks, words = _find_blocks(data, encoder, every_column)
+    (blanks, words), notes = _find_blocks(data, encoder, counts), []
     if blanks.any():
         start = _in_same_rows([names[j] for j in np.flatnonzero(blanks)], "is empty", "are empty")
         notes.append(
             f"{start} Those rows were clustered on their other cells, and being empty did not "
             'count (gaps="use" lets it).'
         )
-    hidden = unknown_codes(data, encoder, gaps, every_column)
-    for are_hidden in True, False:
-        if own := {j: code for j, code in words.items() if (hidden[j] == code) == are_hidden}:
-            spellings = {encoder.levels_[j][code] for j, code in own.items()}
-            columns = [encoder.categorical_names_[j] for j in own]
-            notes.append(_word_note(columns, spellings, are_hidden))
+    if words:
+        columns = list(dict.fromkeys(encoder.categorical_names_[j] for j, _ in words))
+        said = quoted(sorted({encoder.levels_[j][code] for j, code in words}))
+        start = _in_same_rows(columns, f"says {said}", f"say {said}")
+        notes.append(
+            f'{start} That was taken for being empty, and did not count (gaps="use" lets it).'
+        )
     return notes

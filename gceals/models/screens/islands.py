@@ -143,19 +143,17 @@ def near_copies(
 FAINT_LEVEL = 0.01
 
 
-def main_and_islands(chances: np.ndarray, in_use: np.ndarray) -> list[np.ndarray]:
-    """Return the places of the widest block's columns `in_use`, and then of each island's.
+def main_and_islands(chances: np.ndarray) -> list[np.ndarray]:
+    """Return a mask for the widest block, and then for each island.
 
     Where no two columns are related, there is neither.
     """
-    places = np.flatnonzero(in_use)
-    chances = chances[np.ix_(places, places)]
     main, *others = find_blocks(chances)
     if main.sum() < 2:
         return []
-    found = [places[main]]
+    found = [main]
     for block in others:
         links = chances[np.ix_(block, main)]
         if links.min() * links.size > FAINT_LEVEL:
-            found.append(places[block])
+            found.append(block)
     return found

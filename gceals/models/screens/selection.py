@@ -19,7 +19,7 @@ from gceals.data.encoded import Encoded
 from gceals.data.encoding import TableEncoder
 from gceals.data.requests import match_key, match_keys
 from gceals.models.screens.copies import cells_of
-from gceals.models.screens.dependence import MOST_CONTRASTS, Family, explained, find_noise
+from gceals.models.screens.dependence import MOST_CONTRASTS, NARROW, Family, explained, find_noise
 from gceals.models.screens.gaps import blank_cells, gap_notes, unanswered_cells, unknown_codes
 from gceals.models.screens.islands import find_blocks, main_and_islands, near_copies, pair_chances
 from gceals.models.screens.keys import Overlaps, find_overlaps, look_again, with_copies_of
@@ -32,14 +32,16 @@ class Selection:
     numeric: np.ndarray  # (p,) positions
     categorical: np.ndarray  # (c,) positions
     weights: np.ndarray  # (p + c,)
-    unknown: np.ndarray  # (c,) the level that is read as no level at all, or -1
+    unknown: np.ndarray  # (c, h) the levels that are read as no level at all, padded with -1
 
     def apply(self, data: Encoded) -> Encoded:
         codes = data.codes[:, self.categorical]
+        for hidden in self.unknown.T:
+            codes = np.where(codes == hidden, -1, codes)
         return Encoded(
             data.numeric[:, self.numeric],
             data.missing[:, self.numeric],
-            np.where(codes == self.unknown, -1, codes),
+            codes,
             tuple(data.n_levels[j] for j in self.categorical),
             data.weights,
         )
@@ -135,6 +137,17 @@ def _overlaps(
     return with_copies_of(found, near_copies(cells, p, find_blocks(chances), found, wanted))
 
 
+def _blocks_of(
+    kept: np.ndarray, cells: np.ndarray, p: int, chances: np.ndarray
+) -> list[np.ndarray]:
+    """Return the widest block and the islands among the columns `kept`."""
+    if len(chances) > NARROW:  # no pair was tested, but the screens may have left few enough
+        chances = pair_chances(cells[:, kept], int((kept < p).sum()))
+    else:
+        chances = chances[np.ix_(kept, kept)]
+    return [kept[block] for block in main_and_islands(chances)]
+
+
 def _screen(data: Encoded, offered: Selection, empty: np.ndarray, wanted: np.ndarray) -> Screened:
     places = offered.positions(data.numeric.shape[1])
     if len(places) > MOST_CONTRASTS:
@@ -150,7 +163,7 @@ def _screen(data: Encoded, offered: Selection, empty: np.ndarray, wanted: np.nda
     ]
     noise = find_noise(cells[:, left], int((left < p).sum()), families)
     dropped = [] if noise.all() else places[left[noise & ~wanted[left]]].tolist()
-    blocks = main_and_islands(chances, np.isin(places, np.setdiff1d(places[left], dropped)))
+    blocks = _blocks_of(left[~np.isin(places[left], dropped)], cells, p, chances)
     unasked = [island for island in blocks[1:] if not wanted[island].any()]
     return Screened(
         copies={int(places[a]): int(places[b]) for a, b in overlaps.copies.items()},
@@ -189,7 +202,9 @@ def _key_note(names: list[str], key: int, found: Screened) -> str:
     return f"{note} If {names[key]!r} is only an identifier, leave it out (ignore, --ignore)."
 
 
-def selection_notes(data: Encoded, encoder: TableEncoder, found: Screened, gaps: str) -> list[str]:
+def selection_notes(
+    data: Encoded, encoder: TableEncoder, found: Screened, asked: np.ndarray, gaps: str
+) -> list[str]:
     """Say in sentences which columns overlap, which were left out, and what gaps did."""
     names, notes = feature_names(encoder), []
     for source in sorted(set(found.copies.values())):
@@ -205,7 +220,7 @@ def selection_notes(data: Encoded, encoder: TableEncoder, found: Screened, gaps:
             f"blurs clusters: {quoted(names[j] for j in sorted(found.noise))}. A weight keeps a "
             "column in (column_weights, --weight)."
         )
-    return notes + gap_notes(data, encoder, names, gaps)
+    return notes + gap_notes(data, encoder, names, gaps, asked != 0)
 
 
 def column_use(
