@@ -26,6 +26,7 @@ from gceals.models.base import GONE
 from gceals.models.chance.verdict import CLEAR, NO_STRUCTURE
 from gceals.models.mixture.em import Mixture, expect, posterior
 from gceals.models.mixture.search import QUICK, Search, judge, neighbour_agreement, scored
+from gceals.models.screens.cautions import is_about_islands
 from gceals.models.screens.copies import cells_of
 from gceals.models.screens.dependence import explained
 from gceals.models.screens.islands import find_blocks, pair_chances
@@ -170,6 +171,15 @@ SAMPLE_ROWS = 1000
 SPARE_FITS = 2
 
 
+def _explain_own_weights(other: SearchingClusterer, model: SearchingClusterer) -> None:
+    """Reword what a fit said of the weights that we gave it, as if they had been the user's."""
+    asked = asked_weights(model.column_weights, other.encoder_)
+    ours = (asked_weights(other.column_weights, other.encoder_) == 0) & (asked != 0)
+    if ours.any():
+        other.column_use_.loc[ours, "note"] = "left out of this grouping"
+        other.notes_ = [note for note in other.notes_ if not is_about_islands(note)]
+
+
 def _adopt(
     model: SearchingClusterer, rival: _Rival, table: Any, data: Encoded, sample_weight: Any
 ) -> SearchingClusterer | None:
@@ -181,6 +191,7 @@ def _adopt(
             fit_from(other, table, sample_weight, start)
     except ValueError:  # min_share could not be met
         return None
+    _explain_own_weights(other, model)
     return other if other.n_clusters_ == start.shape[1] else None
 
 

@@ -81,9 +81,21 @@ def weights_for(model: TableClusterer, table: Any, sample_weight: Any) -> np.nda
     return array_weights(sample_weight, len(frame)) if name is None else weights_in(frame[name])
 
 
+def _typed(model: TableClusterer, table: Any) -> pd.DataFrame:
+    """Return the table in its own units, without the words that the fit took for gaps."""
+    encoder, selection = model.encoder_, getattr(model, "selection_", None)
+    typed = encoder.typed(table)
+    if selection is not None:
+        for j, codes in zip(selection.categorical, selection.unknown, strict=True):
+            name, levels = encoder.categorical_names_[j], encoder.levels_[j]
+            if words := [levels[code] for code in codes if code >= 0]:
+                typed[name] = typed[name].mask(typed[name].isin(words))
+    return typed
+
+
 def _read(model: TableClusterer, table: Any, sample_weight: Any) -> Labelled:
     labels, weights = model.predict(table), weights_for(model, table, sample_weight)
-    typed, formats = model.encoder_.typed(table), model.encoder_.formats()
+    typed, formats = _typed(model, table), model.encoder_.formats()
     columns = [as_column(name, cells, formats[str(name)]) for name, cells in typed.items()]
     weights = np.ones(len(labels)) if weights is None else weights
     return Labelled(np.arange(len(labels)), labels, weights, columns)

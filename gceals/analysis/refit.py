@@ -16,8 +16,9 @@ from scipy.optimize import linear_sum_assignment
 from sklearn.base import clone
 
 from gceals.analysis.profiles import require_fitted
-from gceals.data.columns import ClusteringWarning, as_frame
+from gceals.data.columns import ClusteringWarning, Role, as_frame
 from gceals.data.doubts import quoted
+from gceals.data.encoded import Encoded
 from gceals.data.outliers import outlying_cells
 from gceals.data.weights import array_weights, weight_column, weights_in
 from gceals.models.base import GONE, TableClusterer
@@ -174,9 +175,12 @@ def _shift(old: TableClusterer, k: int, numeric: np.ndarray) -> str | None:
     if not numeric.size or len(own) != len(old.extent_.means):
         return None
     row = np.searchsorted(own, old.order_[k])
-    shifts = (numeric.mean(axis=0) - old.extent_.means[row]) * np.sqrt(old.extent_.precisions[row])
-    j = np.abs(shifts).argmax()
-    if abs(shifts[j]) < FAR + STANDARD_ERRORS / np.sqrt(len(numeric)):
+    n_filled = np.maximum(np.count_nonzero(~np.isnan(numeric), axis=0), 1)
+    moves = np.nansum(numeric - old.extent_.means[row], axis=0) / n_filled
+    shifts = moves * np.sqrt(old.extent_.precisions[row])
+    excess = np.abs(shifts) - STANDARD_ERRORS / np.sqrt(n_filled)
+    j = excess.argmax()
+    if excess[j] < FAR:
         return None
     way = "risen" if shifts[j] > 0 else "fallen"
     return (
@@ -184,10 +188,18 @@ def _shift(old: TableClusterer, k: int, numeric: np.ndarray) -> str | None:
     )
 
 
+def _believed(new: TableClusterer, old: TableClusterer, table: Any, data: Encoded) -> np.ndarray:
+    """Return the numbers as `old` encoded them, with NaN where either model reads no value."""
+    gaps = pd.DataFrame(new.encoder_.read(table)[0].missing, columns=new.encoder_.numeric_names_)
+    gaps = gaps.reindex(columns=old.encoder_.numeric_names_, fill_value=False)
+    return np.where(data.missing | gaps.to_numpy(bool), np.nan, data.numeric)
+
+
 def _changes(new: TableClusterer, old: TableClusterer, table: Any, before: np.ndarray) -> list[str]:
     """Return a sentence for each cluster that has gone, or has moved far."""
     data, found = old.encoder_.read(table)[0], []
     is_usual = ~outlying_cells(data, old.encoder_.is_screened()).any(axis=1)
+    numeric = _believed(new, old, table, data)
     for k in np.flatnonzero(old.order_ != GONE).tolist():
         name = f"Cluster {k} ({old.names_[k]})" if k in old.names_ else f"Cluster {k}"
         was, is_now = before == k, new.labels_ == k
@@ -197,12 +209,15 @@ def _changes(new: TableClusterer, old: TableClusterer, table: Any, before: np.nd
         shared = np.average(was & is_now, weights=new.sample_weight_)
         shared /= np.average(was | is_now, weights=new.sample_weight_)
         usual = is_now & is_usual
-        how = _shift(old, k, data.numeric[usual if usual.any() else is_now])
+        how = _shift(old, k, numeric[usual if usual.any() else is_now])
         if how is None and shared < LEAST_SHARED:
             how = f"the two models agree on only {shared:.0%} of its rows"
         if how:
             found.append(f"{name} has moved far: {how}. Check that it still means the same.")
     return found
+
+
+AS_ASKED = (Role.IGNORED, Role.PROFILE, Role.WEIGHT)
 
 
 def _new_columns(new: TableClusterer, old: TableClusterer) -> list[str]:
@@ -213,6 +228,18 @@ def _new_columns(new: TableClusterer, old: TableClusterer) -> list[str]:
     return [
         f"The fit uses {quoted(added)}, which the old table lacked. `ignore` leaves a column out."
     ]
+
+
+def _lost_columns(new: TableClusterer, old: TableClusterer) -> list[str]:
+    used = {column.name for column in old.encoder_.columns_ if column.role.is_used}
+    lost = [
+        f"{column.name!r} ({column.reason})"
+        for column in new.encoder_.columns_
+        if column.name in used and not column.role.is_used and column.role not in AS_ASKED
+    ]
+    if not lost:
+        return []
+    return [f"The old model read {', '.join(lost)}, and the new one cannot. Check the table."]
 
 # %% ../../nbs/analysis/refit.ipynb #1e8b831e
 def fit_like(new: Any, old: TableClusterer, table: Any, sample_weight: Any = None) -> None:
@@ -231,7 +258,8 @@ def fit_like(new: Any, old: TableClusterer, table: Any, sample_weight: Any = Non
     else:
         fit_from(new, table, sample_weight, start)
     _renumber(new, old, before)
-    for message in _new_columns(new, old) + _changes(new, old, table, labels):
+    columns = _new_columns(new, old) + _lost_columns(new, old)
+    for message in columns + _changes(new, old, table, labels):
         new.warnings_.append(message)
         warnings.warn(message, ClusteringWarning, stacklevel=3)
 

@@ -226,7 +226,7 @@ def report(
     """
     description = describe(model, table, sample_weight=sample_weight)
     assigned = model.assign(table, check_drift=False)
-    drifts = drift_messages(model.encoder_, model.summaries_, table)
+    drifts = drift_messages(model.encoder_, model.summaries_, table, model.watched_)
     drifted = bool(drifts and model.summaries_)  # a model without summaries only says so
     notes = [notes] if isinstance(notes, str) else list(notes)
     notes += drifts + _cautions(model, table, assigned)

@@ -132,3 +132,12 @@ def clean(
     doubts += _empty_fillers(used, requests)
     doubts += fence_all(used, coded, counting)
     return list(used.values()), doubts
+
+# %% ../../nbs/data/cleaning.ipynb #34028ab3
+def clean_profiles(
+    columns: list[ReadColumn], requests: dict[str, Request]
+) -> tuple[list[ReadColumn], list[Doubt]]:
+    """Return the profile columns without their codes, and what to tell the user."""
+    profiled = {read.column.name: read for read in columns}
+    doubts, _ = _empty_codes(profiled, requests)
+    return list(profiled.values()), doubts

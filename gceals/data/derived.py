@@ -54,3 +54,32 @@ def source_of(y: np.ndarray, inputs: Inputs) -> int | None:
     if np.mean((shares > 1 / ROUGHLY) & (shares < ROUGHLY)) < SAME_ROWS:
         return None
     return int(np.abs(terms).sum(axis=0).argmax())
+
+# %% ../../nbs/data/derived.ipynb #c962cb80
+USUAL_CODES = (-999, -9999, -99999, 999, 9999, 99999)
+DWARFS = 5  # times the greatest clean total, for a code that has no sign to give it away
+MOST_TERMS = 5
+FEWEST_TOTALS = 5  # distinct ones
+
+
+def _cells_with(code: int, column: np.ndarray) -> np.ndarray | None:
+    is_far = np.abs(column) > abs(code) / 2
+    if not 0 < is_far.sum() < np.count_nonzero(~np.isnan(column)) / 2:
+        return None
+    far, clean = column[is_far], column[~is_far]
+    terms, greatest = np.round(far / code), np.nanmax(clean)
+    rest = far - terms * code
+    if np.nanmin(clean) < 0 or len(set(rest)) < FEWEST_TOTALS:
+        return None
+    if 0 < code < DWARFS * greatest:
+        return None
+    fits = (terms >= 1) & (terms <= MOST_TERMS) & (rest >= 0) & (rest <= greatest)
+    return is_far if fits.mean() >= SAME_ROWS else None
+
+
+def added_code(column: np.ndarray) -> tuple[int, np.ndarray] | None:
+    """Return the code that seems to have been added into some cells, and a mask of those."""
+    for code in USUAL_CODES:
+        if (cells := _cells_with(code, column)) is not None:
+            return code, cells
+    return None

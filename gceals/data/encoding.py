@@ -17,7 +17,7 @@ from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
-from .cleaning import clean
+from .cleaning import clean, clean_profiles
 from .columns import ClusteringWarning, Column, Role, as_frame, match_names
 from .doubts import Doubt, grouped, quoted
 from .encoded import Encoded, Levels
@@ -55,7 +55,7 @@ def _fit_columns(
     requests = read_requests(
         frame.columns, encoder.categorical, encoder.ignore, encoder.roles, encoder.missing_values
     )
-    columns, used, doubts = [], [], []
+    columns, used, profiled, doubts = [], [], [], []
     for name, request in requests.items():
         if name == weight:
             columns.append(Column(name, Role.WEIGHT, "as asked", guessed=False))
@@ -68,9 +68,13 @@ def _fit_columns(
             doubts += column_doubts(column, cells, parsed)
             if column.role.is_used and column.format is not None:
                 used.append(ReadColumn(column, column.format, cells, parsed))
+            elif column.role is Role.PROFILE and column.format is not None:
+                profiled.append(ReadColumn(column, column.format, cells, parsed))
     if encoder.scaling == "auto":
         used, false_cells = clean(used, requests, counting)
-        cleaned = {read.column.name: read.column for read in used}
+        profiled, codes = clean_profiles(profiled, requests)
+        false_cells += codes
+        cleaned = {read.column.name: read.column for read in used + profiled}
         used = [read for read in used if read.column.role.is_used]
         return [cleaned.get(column.name, column) for column in columns], used, doubts + false_cells
     return columns, used, doubts
@@ -115,13 +119,13 @@ def _scaled(
 
 
 def _coded(
-    features: dict[str, pd.Series], coding: dict[str, Levels], n_rows: int
+    features: dict[str, pd.Series], coding: dict[str, Levels], watched: np.ndarray, n_rows: int
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Return the level codes, and the rows with a new level in a column that pooled none."""
+    """Return the level codes, and the rows with a new level in a `watched` column."""
     codes, strange = np.empty((len(coding), n_rows), np.int32), np.zeros(n_rows, bool)
     for j, (name, levels) in enumerate(coding.items()):
         codes[j] = levels.encode(features[name])
-        if not levels.n_pooled and (unseen := codes[j] < 0).any():
+        if watched[j] and not levels.n_pooled and (unseen := codes[j] < 0).any():
             strange |= unseen & features[name].notna().to_numpy()
     return np.ascontiguousarray(codes.T), strange
 
@@ -229,12 +233,20 @@ def _findings(used: Iterable[ReadColumn], coding: dict[str, Levels]) -> Findings
 
 # %% ../../nbs/data/encoding.ipynb #9acf40ba
 def _assemble(
-    encoder: "TableEncoder", features: dict[str, pd.Series], weights: np.ndarray | None = None
+    encoder: "TableEncoder",
+    features: dict[str, pd.Series],
+    weights: np.ndarray | None = None,
+    watched: np.ndarray | None = None,
 ) -> tuple[Encoded, np.ndarray]:
     n_rows = len(next(iter(features.values())))
     numbers = [as_floats(features[name]) for name in encoder.numeric_names_]
-    numeric, missing, far_out = _scaled(numbers, encoder.scale_, ~encoder.is_date(), n_rows)
-    codes, unseen = _coded(features, encoder.coding_, n_rows)
+    if watched is None:
+        watched = np.ones(len(features), bool)
+    p = len(numbers)
+    numeric, missing, far_out = _scaled(
+        numbers, encoder.scale_, watched[:p] & ~encoder.is_date(), n_rows
+    )
+    codes, unseen = _coded(features, encoder.coding_, watched[p:], n_rows)
     n_levels = tuple(map(len, encoder.levels_))
     return Encoded(numeric, missing, codes, n_levels, weights), far_out | unseen
 
@@ -371,12 +383,18 @@ class TableEncoder(FittedColumns, TransformerMixin, BaseEstimator):
         dummies = [f"{name}={level}" for name, levels in pairs for level in levels]
         return np.array(self.numeric_names_ + dummies, dtype=object)
 
-    def read(self, X: Any, owner: str = "TableEncoder") -> tuple[Encoded, np.ndarray, Findings]:
-        """Return the encoded rows, which have a far-out number or a new level, and the findings."""
+    def read(
+        self, X: Any, owner: str = "TableEncoder", *, watched: np.ndarray | None = None
+    ) -> tuple[Encoded, np.ndarray, Findings]:
+        """Return the encoded rows, which have a far-out number or a new level, and the findings.
+
+        `watched` marks the encoded columns in which those count: the numeric and then the others.
+        """
         used = _read_columns(self, X, owner)
-        data, strange = _assemble(self, _features(used))
-        for read in used:
-            strange |= read.slips()
+        data, strange = _assemble(self, _features(used), watched=watched)
+        for j, read in enumerate(read for read in used if read.column.role.is_number):
+            if watched is None or watched[j]:
+                strange |= read.slips()
         return data, strange, _findings(used, self.coding_)
 
     def check(self, X: Any) -> Findings:

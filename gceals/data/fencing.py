@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 
 from gceals.data.columns import Role
-from gceals.data.derived import Inputs, beyond_clean, source_of
+from gceals.data.derived import Inputs, added_code, beyond_clean, source_of
 from gceals.data.doubts import Doubt, counted, spell_setting
 from gceals.data.features import ReadColumn, as_floats
 from gceals.data.units import (
@@ -67,7 +67,7 @@ MOST_NUMBERS = 100  # in a wider table few rows are clean, and the regressions a
 
 
 def has_numbers(read: ReadColumn) -> bool:
-    return read.column.screened and read.column.role.is_number and read.form.kind == "number"
+    return read.column.screened and read.column.kind.is_number and read.form.kind == "number"
 
 
 def _fenced(read: ReadColumn, new: Fences) -> ReadColumn:
@@ -111,7 +111,7 @@ def _inputs(
 def _is_suspect(read: ReadColumn, far: np.ndarray, has_codes: bool) -> bool:
     """A total has the code itself where its other terms are 0. It is a suspect all the same."""
     fewest = FEWEST_REPEATS if has_codes else 1
-    return read.column.role is Role.NUMERIC and np.count_nonzero(far) >= fewest
+    return read.column.role is Role.NUMERIC and int(far.sum()) >= fewest
 
 
 def _fence_derived(used: dict[str, ReadColumn], coded: dict[str, Coded]) -> list[Doubt]:
@@ -134,6 +134,31 @@ def _fence_derived(used: dict[str, ReadColumn], coded: dict[str, Coded]) -> list
         if (source := source_of(numbers[name][rows], inputs)) is not None:
             used[name] = _fenced(used[name], fence_off(numbers[name], far[name]))
             doubts.append(_derived_doubt(name, list(coded)[source], int(far[name].sum())))
+    return doubts
+
+# %% ../../nbs/data/fencing.ipynb #2a459e41
+def _total_doubt(name: str, code: int, n_cells: int, emptied: bool) -> Doubt:
+    message = (
+        f"Column {name!r} has {counted(n_cells, 'far cell')} that look like totals with the "
+        f"missing-value code {code} added in. "
+    )
+    if emptied:
+        message += "They are read as empty. If they are real, "
+    else:
+        message += "They are used as they are, and may become a cluster. Empty them or, if real, "
+    return Doubt(f"added {code}", name, f"{message}pass {spell_setting(name)}.")
+
+
+def _fence_totals(used: dict[str, ReadColumn]) -> list[Doubt]:
+    doubts = []
+    for name in [n for n, r in used.items() if has_numbers(r) and r.column.role is Role.NUMERIC]:
+        numbers = as_floats(used[name].features[name])
+        if found := added_code(numbers):
+            code, far = found
+            emptied = code < 0 and bool((numbers[far] < 0).all())
+            doubts.append(_total_doubt(name, code, int(far.sum()), emptied))
+            if emptied:
+                used[name] = _fenced(used[name], fence_off(numbers, far))
     return doubts
 
 # %% ../../nbs/data/fencing.ipynb #495c61c5
@@ -184,7 +209,7 @@ def _unit_doubt(read: ReadColumn, scales: TwoScales, n_odd: int, emptied: bool) 
         f"{read.form.show(scales.cut)} are about {factor:,.15g} times {size} than the rest. "
     )
     if emptied:
-        message += "No other column sets their rows apart, so they are read as empty. "
+        message += "No other column in use sets their rows apart, so they are read as empty. "
     else:
         message += "They are used as they are, and may become a cluster. "
     message += f"Convert them or, if they are right, pass {spell_setting(name)}."
@@ -208,4 +233,5 @@ def fence_all(
     used: dict[str, ReadColumn], coded: dict[str, Coded], counting: np.ndarray
 ) -> list[Doubt]:
     """Give the columns in `used` their fences, and return what to tell the user."""
-    return _fence_slips(used) + _fence_derived(used, coded) + _fence_units(used, counting)
+    doubts = _fence_slips(used) + _fence_derived(used, coded) + _fence_totals(used)
+    return doubts + _fence_units(used, counting)

@@ -35,6 +35,7 @@ class Summary:
     total: float = 0.0  # the sum of the numbers
     n_rare: float = 0.0  # how many fitted rows had a level of their own
     unseen: tuple[str, ...] = ()
+    n_fenced: int = 0  # cells that the model does not believe; they are in no bin
 
     @property
     def n_filled(self) -> int:
@@ -44,13 +45,14 @@ class Summary:
     @property
     def n_rows(self) -> int:
         """The number of cells."""
-        return self.n_filled + self.n_missing
+        return self.n_filled + self.n_missing + self.n_fenced
 
     def __add__(self, other: "Summary") -> "Summary":
         return replace(
             self,
             counts=self.counts + other.counts,
             n_missing=self.n_missing + other.n_missing,
+            n_fenced=self.n_fenced + other.n_fenced,
             total=self.total + other.total,
             unseen=tuple(sorted({*self.unseen, *other.unseen})[:MAX_EXAMPLES]),
         )
@@ -114,6 +116,14 @@ def _values(read: ReadColumn) -> pd.Series:
     return read.parsed
 
 
+def _number_summary(read: ReadColumn, marks: list[Any] | None = None) -> Summary:
+    """Count a column's cells between the edges `marks`, or else between edges of its own."""
+    fenced = read.slips()
+    cells, kind = _values(read)[~fenced], "date" if read.column.role is Role.DATE else "number"
+    summary = count_numbers(kind, _edges(_numbers(cells)) if marks is None else marks, cells)
+    return replace(summary, n_fenced=int(fenced.sum()))
+
+
 def _level_summary(levels: Levels, codes: np.ndarray) -> Summary:
     marks = [name for code, name in enumerate(levels.names) if code != levels.missing_code]
     filled = codes[(codes != levels.missing_code) & (codes >= 0)]
@@ -128,9 +138,7 @@ def summarise(encoder: TableEncoder, X: Any, data: Encoded) -> dict[str, Summary
     summaries = {name: _level_summary(levels, codes) for (name, levels), codes in pairs}
     frame = as_frame(_sample(X))
     for column in encoder.numeric_columns():
-        cells = _values(ReadColumn.of(column, frame[column.name]))
-        kind = "date" if column.role is Role.DATE else "number"
-        summaries[column.name] = count_numbers(kind, _edges(_numbers(cells)), cells)
+        summaries[column.name] = _number_summary(ReadColumn.of(column, frame[column.name]))
     return {name: summaries[name] for name in encoder.sources() if name in summaries}
 
 # %% ../../nbs/data/summaries.ipynb #f62cd589
@@ -157,11 +165,25 @@ LEAST_STRANGE = 0.01  # for values that the fit never saw, and levels that have 
 
 def _gap_changes(old: Summary, new: Summary) -> list[Change]:
     before, after = old.n_missing / old.n_rows, new.n_missing / new.n_rows
-    if abs(after - before) < LEAST_GAPS and new.n_filled:  # a wholly blank column always counts
+    nearest = np.clip(after * old.n_rows, old.n_missing, old.n_missing + old.n_fenced)
+    if abs(after - nearest / old.n_rows) < LEAST_GAPS and after < 1:  # wholly blank always counts
         return []
-    chance = chance_of_shares(old.n_missing, old.n_rows, new.n_missing, new.n_rows)
+    chance = chance_of_shares(nearest, old.n_rows, new.n_missing, new.n_rows)
     words = f"{after:.0%} of its cells are empty or unreadable, against {before:.0%} in the fit"
     return [Change("gaps", chance, words)]
+
+
+def _fence_changes(old: Summary, new: Summary) -> list[Change]:
+    before, after = old.n_fenced / old.n_rows, new.n_fenced / new.n_rows
+    if after - before < (LEAST_STRANGE if before < LEAST_GAPS else LEAST_GAPS):
+        return []
+    chance = chance_of_shares(old.n_fenced, old.n_rows, new.n_fenced, new.n_rows)
+    words = (
+        f"{after:.0%} of its cells are far out and read as empty, against {before:.0%} in the fit"
+    )
+    if new.n_fenced > new.n_filled and old.kind == "number":
+        return [Change("scale", chance, f"{words}, so its unit may have changed")]
+    return [Change("range", chance, words)]
 
 # %% ../../nbs/data/summaries.ipynb #c4cb792e
 def _level_changes(old: Summary, new: Summary, pooled: bool) -> list[Change]:
@@ -278,7 +300,7 @@ def alarms(old: Summary, new: Summary, n_columns: int, pooled: bool = False) -> 
     """
     if new.n_rows < MIN_ROWS:
         return []
-    changes = _gap_changes(old, new)
+    changes = _gap_changes(old, new) + _fence_changes(old, new)
     if old.n_filled and new.n_filled:
         if old.kind == "level":
             changes += _renamings(old, new) + _level_changes(old, new, pooled)
@@ -302,8 +324,15 @@ MAX_EXPLAINED = 3  # columns that one warning explains; it only names the others
 class Watch:
     """Compares all the rows that it is given with a fit's summaries, or says that it has none."""
 
-    def __init__(self, encoder: TableEncoder, fitted: dict[str, Summary] | None) -> None:
+    def __init__(
+        self,
+        encoder: TableEncoder,
+        fitted: dict[str, Summary] | None,
+        watched: np.ndarray | None = None,
+    ) -> None:
         self.encoder, self.fitted = encoder, fitted or {}
+        names = np.array(encoder.numeric_names_ + encoder.categorical_names_, object)
+        self.left_out = set() if watched is None else set(names[~watched])
         self.seen: dict[str, Summary] = {}
 
     def add(self, X: Any) -> None:
@@ -318,7 +347,7 @@ class Watch:
     def _count(self, name: str, read: ReadColumn) -> Summary:
         old = self.fitted[name]
         if old.kind != "level":
-            return count_numbers(old.kind, old.marks, _values(read))
+            return _number_summary(read, old.marks)
         new = _count_levels(old.marks, self.encoder.coding_[name].codes, read.features[name])
         spellings = read.spellings() if new.unseen else {}
         return replace(new, unseen=tuple(spellings.get(key, key) for key in new.unseen))
@@ -339,35 +368,29 @@ class Watch:
         found = self.alarms()
         if not found:
             return []
-        names = list(found)
+        names = sorted(found, key=lambda name: name in self.left_out)
         parts = [f"In {name!r}, {found[name][0].words}." for name in names[:MAX_EXPLAINED]]
         if len(names) > MAX_EXPLAINED:
             parts.append(f"Also changed: {quoted(names[MAX_EXPLAINED:])}.")
+        if names[0] in self.left_out:
+            harm = "but only in columns that the fit left out"
+        else:
+            harm = "so their clusters may be wrong"
         return [
-            "These rows have drifted from the fitted table, so their clusters may be wrong. "
+            f"These rows have drifted from the fitted table, {harm}. "
             f"{' '.join(parts)} Check the export, or refit if the change is real."
         ]
 
 # %% ../../nbs/data/summaries.ipynb #f4e2a102
-def drift_messages(encoder: TableEncoder, fitted: dict[str, Summary] | None, X: Any) -> list[str]:
+def drift_messages(
+    encoder: TableEncoder,
+    fitted: dict[str, Summary] | None,
+    X: Any,
+    watched: np.ndarray | None = None,
+) -> list[str]:
     """Return the warnings for a table in memory. A long one is judged by a sample."""
     if len(X) < MIN_ROWS:
         return []
-    watch = Watch(encoder, fitted)
+    watch = Watch(encoder, fitted, watched)
     watch.add(_sample(X))
     return watch.messages()
-
-# %% ../../nbs/data/summaries.ipynb #b8129fd2
-def filled_cells(encoder: TableEncoder, data: Encoded) -> np.ndarray:
-    """Tell which cells hold a value that the model can use, in shape (n_rows, n_columns)."""
-    lists = {column.name for column in encoder.columns_ if column.role is Role.OPTIONS}
-    sources = encoder.sources()
-    counted = np.array([sources[name] not in lists for name in encoder.coding_], bool)
-    empty_codes = np.array([levels.missing_code for levels in encoder.coding_.values()], np.int32)
-    return np.hstack([~data.missing, (data.codes != empty_codes)[:, counted]])
-
-
-def least_filled(filled: np.ndarray) -> int:
-    """Return how many cells a row must fill not to be novel, given the fitted `filled_cells`."""
-    counts, half = filled.sum(axis=1), (filled.shape[1] + 1) // 2
-    return int(counts[counts > 0].min(initial=half))

@@ -28,8 +28,8 @@ def _row(old: Summary, new: Summary, changes: list[Change]) -> dict[str, Any]:
         "alarm": bool(changes),
         "change": changes[0].kind if changes else "",
         "detail": "; ".join(change.words for change in changes),
-        "gaps_fit": old.n_missing / old.n_rows,
-        "gaps_new": new.n_missing / new.n_rows,
+        "gaps_fit": (old.n_missing + old.n_fenced) / old.n_rows,
+        "gaps_new": (new.n_missing + new.n_fenced) / new.n_rows,
         "mean_fit": _average(old),
         "mean_new": _average(new),
         "shift": shift(old, new),
@@ -63,10 +63,10 @@ def drift(model: TableClusterer, table: Any) -> pd.DataFrame:
     DataFrame
         Indexed by column, with one row for each option of a list. `alarm` is a boolean. `change`
         is "absent", "gaps", "scale", "distribution", "range", "unseen levels" or empty, and
-        `detail` says it in words. `gaps_fit` and `gaps_new` are the shares of empty cells, and
-        `mean_fit` and `mean_new` the averages (for a worded scale, of its ranks). `shift` is the
-        largest difference in the share of a level, or of the values below some number. `unseen` is
-        the share of values whose level is new.
+        `detail` says it in words. `gaps_fit` and `gaps_new` are the shares of cells read as empty,
+        and `mean_fit` and `mean_new` the averages (for a worded scale, of its ranks). `shift` is
+        the largest difference in the share of a level, or of the values below some number. `unseen`
+        is the share of values whose level is new.
 
     Raises
     ------

@@ -341,7 +341,10 @@ def _checked(
         for name, summary in summaries.items()
         if sources.get(name, name) in stream.found
     }
-    findings, watch = Findings(), Watch(encoder, summaries if strict else present)
+    findings, watch = (
+        Findings(),
+        Watch(encoder, summaries if strict else present, stream.model.watched_),
+    )
     for cells, rows in one_ahead(stream.tables(chunks)):
         findings = _capped(findings + encoder.check(rows))
         watch.add(rows)

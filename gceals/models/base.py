@@ -28,8 +28,8 @@ from sklearn.utils.validation import check_is_fitted
 from ..data.columns import ClusteringWarning
 from ..data.encoded import Encoded, by_chunk
 from ..data.encoding import TableEncoder, table_tags
-from ..data.summaries import Summary, drift_messages, filled_cells, least_filled, summarise
-from .novelty import Extent, fit_extent
+from ..data.summaries import Summary, drift_messages, summarise
+from .novelty import Extent, filled_cells, fit_extent, least_filled
 from .rows import all_names, draw_sample, order_by_size, renamed
 
 # %% ../../nbs/models/base.ipynb #97ee3434
@@ -82,6 +82,7 @@ class Labeller:
     order_: np.ndarray
     summaries_: dict[str, Summary] | None
     least_filled_: int
+    watched_: np.ndarray | None
     n_clusters_: int
     names_: Mapping[int, str] = MappingProxyType({})
 
@@ -112,10 +113,10 @@ class Labeller:
         check_is_fitted(self)
         if _is_partitioned(X):
             return _assign_partitions(self, X, check_drift)
-        data, strange, _ = self.encoder_.read(X, type(self).__name__)
-        strange |= filled_cells(self.encoder_, data).sum(axis=1) < self.least_filled_
+        data, strange, _ = self.encoder_.read(X, type(self).__name__, watched=self.watched_)
+        strange |= filled_cells(self.encoder_, data, self.watched_).sum(axis=1) < self.least_filled_
         if check_drift:
-            for message in drift_messages(self.encoder_, self.summaries_, X):
+            for message in drift_messages(self.encoder_, self.summaries_, X, self.watched_):
                 warnings.warn(message, ClusteringWarning, stacklevel=2)
 
         def judge(chunk: Encoded) -> np.ndarray:
@@ -198,14 +199,24 @@ def _fit_encoder(model: "TableClusterer", X: Any, sample_weight: Any) -> Encoded
         model.missing_values,
     )
     data = model.encoder_.fit_encode(X, sample_weight, trim=model._screens_outliers())
-    model.sample_weight_ = data.weights
+    model.sample_weight_, model.watched_ = data.weights, None
     model.summaries_ = summarise(model.encoder_, X, data)
-    model.least_filled_ = least_filled(filled_cells(model.encoder_, data))
     model.warnings_ = list(model.encoder_.warnings_)
     model.n_features_in_ = model.encoder_.n_features_in_
     if hasattr(model.encoder_, "feature_names_in_"):
         model.feature_names_in_ = model.encoder_.feature_names_in_
     return data
+
+
+def _fit_novelty(
+    model: "TableClusterer", data: Encoded, sample: Encoded, labels: np.ndarray
+) -> None:
+    """Learn what makes a row novel, from all the rows and from the `sample` with its `labels`."""
+    exempt, watched = model.encoder_.is_date(), model.watched_
+    if watched is not None:
+        exempt |= ~watched[: len(exempt)]
+    model.extent_ = fit_extent(sample, labels, exempt)
+    model.least_filled_ = least_filled(filled_cells(model.encoder_, data, watched))
 
 # %% ../../nbs/models/base.ipynb #337b3262
 @estimator
@@ -243,6 +254,8 @@ class TableClusterer(Labeller, ClusterMixin, BaseEstimator):
         The counts that `gceals.drift` compares new rows with. None in a file of format 1.
     least_filled_ : int
         A row with fewer filled cells is novel.
+    watched_ : ndarray of bool, or None
+        The encoded columns that took part in the fit, and so can make a row novel. None for all.
     order_ : ndarray of shape (n_clusters_,)
         For each cluster, its position in the method's own fitted arrays, or -1 if it has gone.
     n_fit_rows_ : int
@@ -308,7 +321,7 @@ class TableClusterer(Labeller, ClusterMixin, BaseEstimator):
                 f"{type(self).__name__} ended with {self.n_clusters_} of the {asked[0]} clusters "
                 "asked for. The table may hold fewer; or try another random_state."
             )
-        self.extent_ = fit_extent(sample, own[rows], self.encoder_.is_date())
+        _fit_novelty(self, data, sample, own[rows])
         self.labels_ = pd.Index(self.order_).get_indexer(pd.Index(own))
         self._conclude(data)
         return self

@@ -11,7 +11,9 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import chdtri
 
+from ..data.columns import Role
 from ..data.encoded import Encoded, by_chunk
+from ..data.encoding import TableEncoder
 
 # %% ../../nbs/models/novelty.ipynb #0a766cd9
 VARIANCE_FLOOR = 0.05  # the share of a column's variance in Eq. 1
@@ -43,5 +45,21 @@ def fit_extent(data: Encoded, labels: np.ndarray, exempt: np.ndarray) -> Extent:
     variances = np.array([data.numeric[rows].var(axis=0) for rows in groups])
     precisions = ~exempt / (variances + VARIANCE_FLOOR * data.numeric.var(axis=0) + 1e-12)
     farthest = by_chunk(Extent(means, precisions, np.inf).distance, data).max()
-    by_chance = chdtri(len(exempt) or 1, CHANCE)
+    by_chance = chdtri(np.count_nonzero(~exempt) or 1, CHANCE)
     return Extent(means, precisions, float(max(MARGIN * farthest, by_chance)))
+
+# %% ../../nbs/models/novelty.ipynb #15d94f5c
+def filled_cells(encoder: TableEncoder, data: Encoded, watched: np.ndarray | None) -> np.ndarray:
+    """Tell which cells hold a value that the model can use, in shape (n_rows, n_columns)."""
+    lists = {column.name for column in encoder.columns_ if column.role is Role.OPTIONS}
+    sources, names = encoder.sources(), encoder.numeric_names_ + encoder.categorical_names_
+    counted = np.array([sources[name] not in lists for name in names])
+    empty_codes = np.array([levels.missing_code for levels in encoder.coding_.values()], np.int32)
+    filled = np.hstack([~data.missing, data.codes != empty_codes])
+    return filled[:, counted if watched is None else counted & watched]
+
+
+def least_filled(filled: np.ndarray) -> int:
+    """Return how many cells a row must fill not to be novel, given the fitted `filled_cells`."""
+    counts, half = filled.sum(axis=1), (filled.shape[1] + 1) // 2
+    return int(counts[counts > 0].min(initial=half))

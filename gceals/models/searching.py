@@ -254,6 +254,7 @@ def _account_for(
     assert model.selection_ is not None
     seen, labels = data.take(posed.screened), labels[posed.screened]
     model.column_use_ = column_use(seen, labels, model.encoder_, model.selection_, posed.found)
+    model.watched_ = model.column_use_["weight"].to_numpy() > 0
     if model.scaling != "auto":
         return
     names, blocks = feature_names(model.encoder_), posed.found.blocks

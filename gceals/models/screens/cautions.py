@@ -117,6 +117,10 @@ def repeat_notes(data: Encoded) -> list[str]:
     ]
 
 # %% ../../../nbs/models/screens/cautions.ipynb #29d77f42
+def is_about_islands(note: str) -> bool:
+    return _ISLAND in note or _PASSED in note
+
+
 def is_about_dirt(note: str) -> bool:
     """Tell whether a note is one of this chapter's."""
-    return any(words in note for words in (_ISLAND, _PASSED, _ALONE, _REPEATED))
+    return is_about_islands(note) or _ALONE in note or _REPEATED in note
