@@ -86,6 +86,7 @@ parts:
       - file: nbs/models/searching
       - file: nbs/models/mixed_mixture
       - file: nbs/models/deep/discriminant
+      - file: nbs/models/deep/landmarks
       - file: nbs/models/gceals
       - file: nbs/replication/quality
       - file: nbs/replication/robustness

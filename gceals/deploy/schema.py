@@ -45,6 +45,7 @@ RECORDS = {
     "verdict": ("models.chance.verdict:Verdict",),
     "kernel": ("theory.graphs:Kernel",),
     "projection": ("theory.lpp:Projection",),
+    "landmarks": ("models.deep.landmarks:Landmarks",),
     "trained": ("models.deep.trained:Trained",),
     "dense_network": ("models.deep.networks:DenseAutoencoder",),
     "conv_network": ("models.deep.networks:ConvAutoencoder", "dense_network"),

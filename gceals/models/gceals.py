@@ -15,12 +15,14 @@ from sklearn.base import clone
 from gceals.data.encoded import Encoded
 from gceals.models.base import estimator
 from gceals.models.deep.discriminant import head_start, rounding_map
+from gceals.models.deep.landmarks import Landmarks, dense_gaps, fit_landmarks
 from gceals.models.deep.literal import paper_target
 from gceals.models.deep.networks import ConvAutoencoder, DenseAutoencoder
 from gceals.models.deep.neural import NeuralClusterer
 from gceals.models.deep.objective import GaussianEmbedding
 from gceals.models.deep.trainer import LabelsSettle, Phase
 from gceals.models.mixture.columns import often_missing
+from gceals.models.mixture.filling import fill_gaps
 from gceals.models.mixture.search import Problem
 from gceals.models.screens.selection import stretches
 from gceals.models.searching import SearchingClusterer, target_for
@@ -108,6 +110,24 @@ def _can_start_warm(model: "GCEALS", network: DenseAutoencoder, n_features: int)
         and all(width >= 2 * network.latent_dim for width in network.hidden)
     )
 
+# %% ../../nbs/models/gceals.ipynb #a989d58f
+SKETCHED_ROWS = 3000
+
+
+def _stretched(model: "GCEALS", data: Encoded) -> np.ndarray:
+    X = data.dense()
+    if model.selection_ is not None:
+        X *= stretches(data, model.selection_.weights).astype(X.dtype)
+    return X
+
+
+def _landmarks(model: "GCEALS", problem: Problem, n_clusters: int) -> Landmarks | None:
+    if problem.use_gaps or not problem.careful:
+        return None
+    rng = np.random.default_rng(0)
+    sample = fill_gaps(problem.sample(SKETCHED_ROWS, n_clusters, rng).data, rng)
+    return fit_landmarks(_stretched(model, sample), sample.weights, n_clusters)
+
 # %% ../../nbs/models/gceals.ipynb #aea843ab
 @estimator
 class GCEALS(SearchingClusterer, NeuralClusterer):
@@ -173,7 +193,7 @@ class GCEALS(SearchingClusterer, NeuralClusterer):
 
     def _fit_problem(self, problem: Problem, asked: range, rng: np.random.Generator) -> None:
         data = problem.data
-        self.flagged_ = often_missing(data)
+        self.flagged_, self.landmarks_ = often_missing(data), _landmarks(self, problem, asked[0])
         X = self._inputs(data)
         p, has_shapes = self._target(problem, X[:, : X.shape[1] - self.flagged_.sum()], asked, rng)
         width = p.shape[1] + 1 if has_shapes else min(p.shape[1] + 1, X.shape[1])
@@ -217,9 +237,9 @@ class GCEALS(SearchingClusterer, NeuralClusterer):
 
     def _inputs(self, data: Encoded) -> np.ndarray:
         """Return the selected columns, stretched, and the gaps of those that often have them."""
-        X = data.dense()
-        if self.selection_ is not None:
-            X *= stretches(data, self.selection_.weights).astype(X.dtype)
+        X = _stretched(self, data)
+        if self.landmarks_ is not None:
+            X = self.landmarks_.fill(X, dense_gaps(data))
         return np.hstack([X, data.missing[:, self.flagged_]])
 
     def _selected_scores(self, data: Encoded) -> np.ndarray:

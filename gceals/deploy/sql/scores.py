@@ -13,8 +13,9 @@ import numpy as np
 
 from ...baselines.weighted import WKM
 from .query import Query, Term, affine
-from .rows import Row
+from .rows import Row, indicator
 from ...models.deep.cross_networks import CrossNetworks
+from ...models.deep.landmarks import Landmarks
 from ...models.deep.networks import ConvAutoencoder
 from ...models.deep.trained import Trained
 
@@ -64,6 +65,36 @@ def _cluster_scores(query: Query, trained: Trained, inputs: list[Term]) -> list[
         for offset, matrix, centre in zip(offsets, whitening, centres, strict=True)
     ]
 
+# %% ../../../nbs/deploy/sql/scores.ipynb #57608e3a
+NEGLIGIBLE_EXPONENT = -300.0  # its exponential, times a weight that is not negligible, is a float
+
+
+def _softmax(query: Query, logits: list[Term]) -> list[Term]:
+    top = query.let(query.greatest(logits))
+    formula = "CASE WHEN :x - :top > :least THEN EXP(:x - :top) ELSE 0 END"
+    odds = [query.let(formula, x=x, top=top, least=NEGLIGIBLE_EXPONENT) for x in logits]
+    total = query.let(query.join("+", odds))
+    return [query.let(":x / :total", x=x, total=total) for x in odds]
+
+
+def _filled(query: Query, landmarks: Landmarks, row: Row, inputs: list[Term]) -> list[Term]:
+    """Fill the gaps of a row's numbers and dummies, as `Landmarks.fill` does."""
+    unknown = [indicator(query, query.sql("COALESCE(:x, -1) < 0", x=code)) for code in row.codes]
+    gaps, widths = [*row.missing, *unknown], [1] * len(row.numeric) + row.n_levels
+    own_gaps = [gap for gap, width in zip(gaps, widths, strict=True) for _ in range(width)]
+    known = [
+        query.let(":x * (1 - :gap)", x=x, gap=g) for x, g in zip(inputs, own_gaps, strict=True)
+    ]
+    points, firsts = landmarks.points, np.cumsum(widths) - widths
+    halves = np.add.reduceat(np.square(points), firsts, axis=1) / 2
+    weights = np.hstack([points, halves]) / landmarks.variance
+    sums = affine(query, weights, [*known, *gaps], -halves.sum(axis=1) / landmarks.variance)
+    has_gaps = query.let(":count > 0", count=query.join("+", gaps))
+    shares = _softmax(query, [query.let(query.case([(has_gaps, x)], 0.0)) for x in sums])
+    cells = zip(own_gaps, affine(query, points.T, shares), known, strict=True)
+    formula = "CASE WHEN :gap = 1 THEN :guess ELSE :x END"
+    return [query.let(formula, gap=gap, guess=guess, x=x) for gap, guess, x in cells]
+
 # %% ../../../nbs/deploy/sql/scores.ipynb #0b784a46
 def network_scores(query: Query, model: Any, row: Row) -> list[Term]:
     """Score a row by a network that reads its numbers and dummies as they are."""
@@ -77,6 +108,8 @@ def gceals_scores(query: Query, model: Any, row: Row) -> list[Term]:
         weights = np.repeat(model.selection_.weights, [1] * len(row.numeric) + row.n_levels)
         pairs = zip(inputs, np.sqrt(weights), strict=True)
         inputs = [x if a == 1 else query.let(":a * :x", a=a, x=x) for x, a in pairs]
+    if model.landmarks_ is not None:
+        inputs = _filled(query, model.landmarks_, row, inputs)
     flags = [row.missing[j] for j in np.flatnonzero(model.flagged_)]
     return _cluster_scores(query, model.trained_, inputs + flags)
 
@@ -90,7 +123,6 @@ def kmfm_scores(query: Query, model: Any, row: Row) -> list[Term]:
     return [query.sql("-:x", x=distance) for distance in distances]
 
 # %% ../../../nbs/deploy/sql/scores.ipynb #8bffa5c5
-LEAST_EXPONENT = -500.0
 LEAST_WEIGHT = 1e-100  # a smaller one times a small square could underflow
 
 
@@ -129,10 +161,5 @@ def similarity_scores(query: Query, model: Any, row: Row) -> list[Term]:
     distances, votes = _compared(query, model, row, model.own_weights_, model.clusters_.frequencies)
     if not row.numeric:
         return votes
-    logits = [query.let("-:x / 2", x=distance) for distance in distances]
-    top = query.let(query.greatest(logits))
-    formula = "CASE WHEN :x - :top > :least THEN EXP(:x - :top) ELSE 0 END"
-    odds = [query.let(formula, x=x, top=top, least=LEAST_EXPONENT) for x in logits]
-    total = query.let(query.join("+", odds))
-    pairs = zip(votes, odds, strict=True)
-    return [query.sql(":votes + :x / :total", votes=v, x=x, total=total) for v, x in pairs]
+    shares = _softmax(query, [query.let("-:x / 2", x=distance) for distance in distances])
+    return [query.join("+", pair) for pair in zip(votes, shares, strict=True)]
