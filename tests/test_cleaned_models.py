@@ -88,7 +88,7 @@ def test_a_row_without_the_columns_in_use_is_novel(screened):
 def test_a_change_in_columns_that_were_left_out_casts_no_doubt_on_the_labels(screened, tmp_path):
     model, new = gceals.load(gceals.save(screened, tmp_path / "m")), with_noise(customers(1), 1)
     changed = new.assign(noise0=new["noise0"] * 100, shop=new["shop"] + "1")
-    with pytest.warns(ClusteringWarning, match="only in columns that the fit left out"):
+    with pytest.warns(ClusteringWarning, match="table, in columns that the fit left out"):
         assert model.assign(changed).equals(model.assign(new))
     assert set(alarms(model, changed)) == {"noise0", "shop"}
     assert not gceals.refit(model, changed).warnings_
@@ -171,3 +171,60 @@ def test_an_alternative_does_not_pass_its_own_weights_for_the_users():
     assert list(notes.index[notes == "weighted as asked"]) == ["extra"]
     assert (notes == "left out of this grouping").any()
     assert not any(map(is_about_islands, other.notes_))
+
+
+@pytest.mark.parametrize(("outcome", "is_asked_about"), [(5000, False), (365, False), (999, True)])
+def test_a_fixed_outcome_stays_in_a_profile_column(outcome, is_asked_about):
+    table = customers(0)
+    table["payout"] = table["visits"].mask(GROUP == 0, outcome)
+    model = fit(table, roles={"payout": "profile"})
+    assert gceals.describe(model, table).profile["value"].max() > 0.9 * outcome
+    assert any("count in its averages" in w for w in model.warnings_) == is_asked_about
+
+
+def test_a_profile_column_loses_the_code_of_a_used_one():
+    table = with_total(9999).drop(columns="total").assign(outcome=customers(1)["age"])
+    table.loc[[300, 400], "outcome"] = 9999
+    typed = fit(table, roles={"outcome": "profile"}).encoder_.typed(table)
+    assert typed["outcome"].isna().sum() == 2
+
+
+@pytest.mark.parametrize("debt", [7500, 9300])
+def test_a_true_group_of_debtors_is_no_total(debt):
+    rng = np.random.default_rng(0)
+    balance = np.where(GROUP == 2, rng.normal(-debt, 200, N), rng.gamma(4, 300, N))
+    table = customers(0).assign(balance=balance)
+    assert fit(table).encoder_.typed(table)["balance"].notna().all()
+
+
+def test_a_near_code_in_another_column_does_not_spare_a_derived_one():
+    table = with_total(-999).drop(columns="total")
+    table["net"] = table["visits"] - table["age"]
+    table["days"] = np.where(np.arange(N) % 30, -1, np.arange(N) % 293)
+    model = fit(table, missing_values={"days": [-1]})
+    assert (model.encoder_.typed(table)["net"].isna() == SOME).all()
+
+
+def test_new_blanks_beside_the_fenced_cells_raise_an_alarm():
+    model, new = fit(in_cents(customers(0))), in_cents(customers(1))
+    assert alarms(model, new.assign(spend=new["spend"].mask(SOME[::-1]))) == {"spend": "gaps"}
+
+
+def test_a_refit_sees_a_move_beyond_the_old_fences():
+    table = customers(0)
+    table.loc[5, "spend"] = 50_000
+    moved = in_cents(customers(1), True).assign(spend=lambda new: 100 * new["spend"])
+    assert "most of its cells in 'spend'" in gceals.refit(fit(table), moved).warnings_[0]
+
+
+def test_a_refit_sees_noise_that_has_come_to_matter(screened):
+    new = with_noise(customers(1), 1)
+    new["noise0"] += 100 * (GROUP == 1)
+    (warning,) = gceals.refit(screened, new).warnings_
+    assert "'noise0' has risen" in warning
+
+
+def test_a_refit_sees_no_move_in_a_column_that_was_always_mostly_empty():
+    table = customers(0)
+    table["age"] = table["age"].mask(np.random.default_rng(1).random(N) < 0.8)
+    assert not gceals.refit(fit(table), table).warnings_

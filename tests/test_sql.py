@@ -295,13 +295,14 @@ def test_fillers_and_zeros_are_gaps_in_sql_too(database):
     assert_agrees(database, model, table)
 
 
-def test_several_hidden_levels_of_one_column(database):
+@pytest.mark.parametrize("name", ["GCEALS", "MixedMixture"])
+def test_several_hidden_levels_and_new_gaps(database, name):
     rng = np.random.default_rng(0)
     group = rng.integers(2, size=400)
     asked = np.where(rng.random((400, 3)) < 0.8, group[:, None], 2)
     table = pd.DataFrame(np.array(["bus", "car", "bike"])[asked]).add_prefix("q")
     table[:60], table[60:120], table[120:180] = None, "Not asked", "Refused"
     table["km"] = rng.normal(2 * group)
-    model = gceals.MixedMixture(2, random_state=0).fit(table)
+    model = getattr(gceals, name)(2, random_state=0).fit(table)
     assert model.selection_.unknown.shape == (3, 3)
-    assert_agrees(database, model, table)
+    assert_agrees(database, model, table.mask(rng.random(table.shape) < 0.3).replace("bike", "ski"))

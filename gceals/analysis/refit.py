@@ -169,37 +169,40 @@ FAR = 1.0  # standard deviations of the cluster
 STANDARD_ERRORS = 4  # beyond that, so that a small cluster's noise is no move
 
 
-def _shift(old: TableClusterer, k: int, numeric: np.ndarray) -> str | None:
-    """Say in which column the rows `numeric` lie far from the old cluster `k`, if in any."""
-    own = np.sort(old.order_[old.order_ != GONE])
-    if not numeric.size or len(own) != len(old.extent_.means):
+def _as_new_reads(new: TableClusterer, old: TableClusterer, table: Any) -> np.ndarray:
+    """Mark the cells that the new fit uses, among the old model's numeric columns."""
+    names, known = new.encoder_.numeric_names_, ~new.encoder_.read(table)[0].missing
+    if new.watched_ is not None:
+        known &= new.watched_[: len(names)]
+    by_name = pd.DataFrame(known, columns=names)
+    return by_name.reindex(columns=old.encoder_.numeric_names_, fill_value=False).to_numpy(bool)
+
+
+def _shift(old: TableClusterer, k: int, rows: Encoded, used: np.ndarray) -> str | None:
+    """Say in which column `rows` lie far from the old cluster `k`, in their `used` cells too."""
+    own, names = np.sort(old.order_[old.order_ != GONE]), old.encoder_.numeric_names_
+    if not names or len(own) != len(old.extent_.means):
         return None
-    row = np.searchsorted(own, old.order_[k])
-    n_filled = np.maximum(np.count_nonzero(~np.isnan(numeric), axis=0), 1)
-    moves = np.nansum(numeric - old.extent_.means[row], axis=0) / n_filled
-    shifts = moves * np.sqrt(old.extent_.precisions[row])
-    excess = np.abs(shifts) - STANDARD_ERRORS / np.sqrt(n_filled)
-    j = excess.argmax()
-    if excess[j] < FAR:
+    disbelieved = (rows.missing & used).mean(axis=0)
+    if disbelieved.max() > MOSTLY:
+        return f"the old model reads most of its cells in {names[disbelieved.argmax()]!r} as empty"
+    row, known = np.searchsorted(own, old.order_[k]), used & ~rows.missing
+    moves = (rows.numeric - old.extent_.means[row]) * np.sqrt(old.extent_.precisions[row])
+    in_known = (moves * known).sum(axis=0) / np.maximum(known.sum(axis=0), 1)
+    in_all = moves.mean(axis=0)
+    shifts = np.clip(in_known, np.minimum(in_all, 0), np.maximum(in_all, 0))  # the lesser move
+    j = np.abs(shifts).argmax()
+    if abs(shifts[j]) < FAR + STANDARD_ERRORS / np.sqrt(len(rows)):
         return None
     way = "risen" if shifts[j] > 0 else "fallen"
-    return (
-        f"{old.encoder_.numeric_names_[j]!r} has {way} by {abs(shifts[j]):.1f} standard deviations"
-    )
-
-
-def _believed(new: TableClusterer, old: TableClusterer, table: Any, data: Encoded) -> np.ndarray:
-    """Return the numbers as `old` encoded them, with NaN where either model reads no value."""
-    gaps = pd.DataFrame(new.encoder_.read(table)[0].missing, columns=new.encoder_.numeric_names_)
-    gaps = gaps.reindex(columns=old.encoder_.numeric_names_, fill_value=False)
-    return np.where(data.missing | gaps.to_numpy(bool), np.nan, data.numeric)
+    return f"{names[j]!r} has {way} by {abs(shifts[j]):.1f} standard deviations"
 
 
 def _changes(new: TableClusterer, old: TableClusterer, table: Any, before: np.ndarray) -> list[str]:
     """Return a sentence for each cluster that has gone, or has moved far."""
     data, found = old.encoder_.read(table)[0], []
     is_usual = ~outlying_cells(data, old.encoder_.is_screened()).any(axis=1)
-    numeric = _believed(new, old, table, data)
+    used = _as_new_reads(new, old, table)
     for k in np.flatnonzero(old.order_ != GONE).tolist():
         name = f"Cluster {k} ({old.names_[k]})" if k in old.names_ else f"Cluster {k}"
         was, is_now = before == k, new.labels_ == k
@@ -209,14 +212,15 @@ def _changes(new: TableClusterer, old: TableClusterer, table: Any, before: np.nd
         shared = np.average(was & is_now, weights=new.sample_weight_)
         shared /= np.average(was | is_now, weights=new.sample_weight_)
         usual = is_now & is_usual
-        how = _shift(old, k, numeric[usual if usual.any() else is_now])
+        rows = np.flatnonzero(usual if usual.any() else is_now)
+        how = _shift(old, k, data.take(rows), used[rows])
         if how is None and shared < LEAST_SHARED:
             how = f"the two models agree on only {shared:.0%} of its rows"
         if how:
             found.append(f"{name} has moved far: {how}. Check that it still means the same.")
     return found
 
-
+# %% ../../nbs/analysis/refit.ipynb #ddd2e22f
 AS_ASKED = (Role.IGNORED, Role.PROFILE, Role.WEIGHT)
 
 

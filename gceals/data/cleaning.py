@@ -13,13 +13,14 @@ import pandas as pd
 
 from gceals.data.cells import LARGEST, native, parse, without_codes
 from gceals.data.columns import Role
+from gceals.data.derived import beyond_clean
 from gceals.data.doubts import Doubt, counted, spell_setting
 from gceals.data.features import ReadColumn, as_floats, typed_features
 from gceals.data.fencing import Coded, fence_all, has_numbers
 from gceals.data.fillers import find_fillers, find_minus_ones, find_zeros
 from gceals.data.guessing import infer_column
 from gceals.data.requests import Request
-from gceals.data.wild import find_codes
+from gceals.data.wild import find_codes, outcome_codes
 
 # %% ../../nbs/data/cleaning.ipynb #80bc89f9
 def _as_text(codes: list[float]) -> list[str]:
@@ -57,11 +58,12 @@ def _code_doubt(name: str, numbers: np.ndarray, codes: list[float]) -> Doubt:
 
 
 def _as_it_was(read: ReadColumn, numbers: np.ndarray, guessed: list[float]) -> Coded | None:
-    """Return a column with the codes that we `guessed` and those that the user named, if any."""
+    """Return a column with the codes that we `guessed` and the far ones that the user named."""
     is_code = np.isin(numbers, guessed)
-    if read.form.missing:
+    is_real = ~is_code & ~np.isnan(numbers)
+    if read.form.missing and is_real.any():
         written = as_floats(parse(native(read.cells), read.form))
-        is_code |= np.isnan(numbers) & (np.abs(written) <= LARGEST)
+        is_code |= np.isnan(numbers) & (np.abs(written) <= LARGEST) & beyond_clean(written, is_real)
         numbers = np.where(is_code, written, numbers)
     return Coded(numbers, is_code) if is_code.any() else None
 
@@ -119,25 +121,42 @@ def _empty_fillers(used: dict[str, ReadColumn], requests: dict[str, Request]) ->
                 used[name] = _without(used[name], [value], requests[name])
     return doubts
 
+# %% ../../nbs/data/cleaning.ipynb #194a483f
+def _outcome_doubt(name: str, numbers: np.ndarray, code: float) -> Doubt:
+    (spelled,), cells = _as_text([code]), counted(int((numbers == code).sum()), "cell")
+    message = (
+        f"Column {name!r} has {spelled} in {cells}, {_APART}. They count in its averages. If they "
+        f"stand for empty cells, pass {spell_setting(name, spelled)}."
+    )
+    return Doubt(f"outcome {spelled}", name, message)
+
+
+def _empty_profile_codes(
+    profiled: dict[str, ReadColumn], coded: dict[str, Coded], requests: dict[str, Request]
+) -> list[Doubt]:
+    proven = {float(code) for own in coded.values() for code in np.unique(own.numbers[own.is_code])}
+    doubts = []
+    for name in [name for name, read in profiled.items() if has_numbers(read)]:
+        numbers = as_floats(typed_features(profiled[name], {})[name])
+        sure, doubtful = outcome_codes(numbers, proven)
+        doubts += [_outcome_doubt(name, numbers, code) for code in doubtful]
+        if sure:
+            doubts.append(_code_doubt(name, numbers, sure))
+            profiled[name] = _without(profiled[name], sure, requests[name])
+    return doubts
+
 # %% ../../nbs/data/cleaning.ipynb #d54f9762
 def clean(
     columns: list[ReadColumn], requests: dict[str, Request], counting: np.ndarray
 ) -> tuple[list[ReadColumn], list[Doubt]]:
-    """Return the columns with their false cells read as empty, and what to tell the user.
+    """Return the used and the profile columns without their false cells, and what to say.
 
     `counting` lists the rows whose weight is above 0.
     """
-    used = {read.column.name: read for read in columns}
+    used = {read.column.name: read for read in columns if read.column.role.is_used}
+    profiled = {read.column.name: read for read in columns if read.column.role is Role.PROFILE}
     doubts, coded = _empty_codes(used, requests)
     doubts += _empty_fillers(used, requests)
     doubts += fence_all(used, coded, counting)
-    return list(used.values()), doubts
-
-# %% ../../nbs/data/cleaning.ipynb #34028ab3
-def clean_profiles(
-    columns: list[ReadColumn], requests: dict[str, Request]
-) -> tuple[list[ReadColumn], list[Doubt]]:
-    """Return the profile columns without their codes, and what to tell the user."""
-    profiled = {read.column.name: read for read in columns}
-    doubts, _ = _empty_codes(profiled, requests)
-    return list(profiled.values()), doubts
+    doubts += _empty_profile_codes(profiled, coded, requests)
+    return [*used.values(), *profiled.values()], doubts

@@ -58,6 +58,7 @@ def source_of(y: np.ndarray, inputs: Inputs) -> int | None:
 # %% ../../nbs/data/derived.ipynb #c962cb80
 USUAL_CODES = (-999, -9999, -99999, 999, 9999, 99999)
 DWARFS = 5  # times the greatest clean total, for a code that has no sign to give it away
+TYPICAL = 0.75  # a quantile of the clean totals
 MOST_TERMS = 5
 FEWEST_TOTALS = 5  # distinct ones
 
@@ -71,7 +72,7 @@ def _cells_with(code: int, column: np.ndarray) -> np.ndarray | None:
     rest = far - terms * code
     if np.nanmin(clean) < 0 or len(set(rest)) < FEWEST_TOTALS:
         return None
-    if 0 < code < DWARFS * greatest:
+    if 0 < code < DWARFS * greatest or np.median(rest) > np.nanquantile(clean, TYPICAL):
         return None
     fits = (terms >= 1) & (terms <= MOST_TERMS) & (rest >= 0) & (rest <= greatest)
     return is_far if fits.mean() >= SAME_ROWS else None

@@ -17,7 +17,7 @@ from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
-from .cleaning import clean, clean_profiles
+from .cleaning import clean
 from .columns import ClusteringWarning, Column, Role, as_frame, match_names
 from .doubts import Doubt, grouped, quoted
 from .encoded import Encoded, Levels
@@ -71,10 +71,8 @@ def _fit_columns(
             elif column.role is Role.PROFILE and column.format is not None:
                 profiled.append(ReadColumn(column, column.format, cells, parsed))
     if encoder.scaling == "auto":
-        used, false_cells = clean(used, requests, counting)
-        profiled, codes = clean_profiles(profiled, requests)
-        false_cells += codes
-        cleaned = {read.column.name: read.column for read in used + profiled}
+        used, false_cells = clean(used + profiled, requests, counting)
+        cleaned = {read.column.name: read.column for read in used}
         used = [read for read in used if read.column.role.is_used]
         return [cleaned.get(column.name, column) for column in columns], used, doubts + false_cells
     return columns, used, doubts

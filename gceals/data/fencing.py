@@ -18,6 +18,8 @@ from gceals.data.features import ReadColumn, as_floats
 from gceals.data.units import (
     MixedUnits,
     TwoScales,
+    any_follows,
+    any_level_sees,
     as_witnesses,
     mixed_units,
     periods,
@@ -136,31 +138,6 @@ def _fence_derived(used: dict[str, ReadColumn], coded: dict[str, Coded]) -> list
             doubts.append(_derived_doubt(name, list(coded)[source], int(far[name].sum())))
     return doubts
 
-# %% ../../nbs/data/fencing.ipynb #2a459e41
-def _total_doubt(name: str, code: int, n_cells: int, emptied: bool) -> Doubt:
-    message = (
-        f"Column {name!r} has {counted(n_cells, 'far cell')} that look like totals with the "
-        f"missing-value code {code} added in. "
-    )
-    if emptied:
-        message += "They are read as empty. If they are real, "
-    else:
-        message += "They are used as they are, and may become a cluster. Empty them or, if real, "
-    return Doubt(f"added {code}", name, f"{message}pass {spell_setting(name)}.")
-
-
-def _fence_totals(used: dict[str, ReadColumn]) -> list[Doubt]:
-    doubts = []
-    for name in [n for n, r in used.items() if has_numbers(r) and r.column.role is Role.NUMERIC]:
-        numbers = as_floats(used[name].features[name])
-        if found := added_code(numbers):
-            code, far = found
-            emptied = code < 0 and bool((numbers[far] < 0).all())
-            doubts.append(_total_doubt(name, code, int(far.sum()), emptied))
-            if emptied:
-                used[name] = _fenced(used[name], fence_off(numbers, far))
-    return doubts
-
 # %% ../../nbs/data/fencing.ipynb #495c61c5
 UNIT_ROWS = 5000
 MOST_SPLIT = 30  # more columns with two scales are groups; asking the witnesses would be slow
@@ -198,6 +175,39 @@ def _find_units(used: dict[str, ReadColumn], counting: np.ndarray) -> dict[str, 
         if units := mixed_units(columns[name], scales, other_numbers, categories):
             found[name] = units
     return found
+
+# %% ../../nbs/data/fencing.ipynb #2a459e41
+def _total_doubt(name: str, code: int, n_cells: int, emptied: bool) -> Doubt:
+    message = (
+        f"Column {name!r} has {counted(n_cells, 'far cell')} that look like totals with the "
+        f"missing-value code {code} added in. "
+    )
+    if emptied:
+        message += "They are read as empty. If they are real, "
+    else:
+        message += "They are used as they are, and may become a cluster. Empty them or, if real, "
+    return Doubt(f"added {code}", name, f"{message}pass {spell_setting(name)}.")
+
+
+def _is_seen(used: dict[str, ReadColumn], name: str, far: np.ndarray) -> bool:
+    """Tell whether any other column sets apart the rows in which the column `name` is `far`."""
+    rows = np.r_[_some_of(far), _some_of(~far)]
+    others = {other: read for other, read in used.items() if other != name}
+    _, numbers, categories = _witnesses(others, rows)
+    return any_follows(numbers, far[rows]) or any_level_sees(categories, far[rows])
+
+
+def _fence_totals(used: dict[str, ReadColumn]) -> list[Doubt]:
+    doubts = []
+    for name in [n for n, r in used.items() if has_numbers(r) and r.column.role is Role.NUMERIC]:
+        numbers = as_floats(used[name].features[name])
+        if found := added_code(numbers):
+            code, far = found
+            emptied = bool((numbers[far] < 0).all()) and not _is_seen(used, name, far)
+            doubts.append(_total_doubt(name, code, int(far.sum()), emptied))
+            if emptied:
+                used[name] = _fenced(used[name], fence_off(numbers, far))
+    return doubts
 
 # %% ../../nbs/data/fencing.ipynb #ba050ca7
 def _unit_doubt(read: ReadColumn, scales: TwoScales, n_odd: int, emptied: bool) -> Doubt:

@@ -36,6 +36,7 @@ class Summary:
     n_rare: float = 0.0  # how many fitted rows had a level of their own
     unseen: tuple[str, ...] = ()
     n_fenced: int = 0  # cells that the model does not believe; they are in no bin
+    fenced_apart: bool = True  # a file of format 2 has them in the bins
 
     @property
     def n_filled(self) -> int:
@@ -116,11 +117,11 @@ def _values(read: ReadColumn) -> pd.Series:
     return read.parsed
 
 
-def _number_summary(read: ReadColumn, marks: list[Any] | None = None) -> Summary:
-    """Count a column's cells between the edges `marks`, or else between edges of its own."""
-    fenced = read.slips()
+def _number_summary(read: ReadColumn, like: Summary | None = None) -> Summary:
+    """Count a column's cells in the bins of `like`, or else in bins of its own."""
+    fenced = read.slips() & (like is None or like.fenced_apart)
     cells, kind = _values(read)[~fenced], "date" if read.column.role is Role.DATE else "number"
-    summary = count_numbers(kind, _edges(_numbers(cells)) if marks is None else marks, cells)
+    summary = count_numbers(kind, _edges(_numbers(cells)) if like is None else like.marks, cells)
     return replace(summary, n_fenced=int(fenced.sum()))
 
 
@@ -165,7 +166,8 @@ LEAST_STRANGE = 0.01  # for values that the fit never saw, and levels that have 
 
 def _gap_changes(old: Summary, new: Summary) -> list[Change]:
     before, after = old.n_missing / old.n_rows, new.n_missing / new.n_rows
-    nearest = np.clip(after * old.n_rows, old.n_missing, old.n_missing + old.n_fenced)
+    unfenced = max(0, old.n_fenced - new.n_fenced * old.n_rows / new.n_rows)
+    nearest = np.clip(after * old.n_rows, old.n_missing, old.n_missing + unfenced)
     if abs(after - nearest / old.n_rows) < LEAST_GAPS and after < 1:  # wholly blank always counts
         return []
     chance = chance_of_shares(nearest, old.n_rows, new.n_missing, new.n_rows)
@@ -347,7 +349,7 @@ class Watch:
     def _count(self, name: str, read: ReadColumn) -> Summary:
         old = self.fitted[name]
         if old.kind != "level":
-            return _number_summary(read, old.marks)
+            return _number_summary(read, old)
         new = _count_levels(old.marks, self.encoder.coding_[name].codes, read.features[name])
         spellings = read.spellings() if new.unseen else {}
         return replace(new, unseen=tuple(spellings.get(key, key) for key in new.unseen))
@@ -373,7 +375,7 @@ class Watch:
         if len(names) > MAX_EXPLAINED:
             parts.append(f"Also changed: {quoted(names[MAX_EXPLAINED:])}.")
         if names[0] in self.left_out:
-            harm = "but only in columns that the fit left out"
+            harm = "in columns that the fit left out"
         else:
             harm = "so their clusters may be wrong"
         return [

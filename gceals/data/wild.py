@@ -106,6 +106,14 @@ def find_codes(columns: Sequence[np.ndarray]) -> list[list[float]]:
         for column, codes in zip(columns, proven, strict=True)
     ]
 
+# %% ../../nbs/data/wild.ipynb #92705099
+def outcome_codes(column: np.ndarray, proven: set[float]) -> tuple[list[float], list[float]]:
+    """Return a column's sure codes and its doubtful ones, given those `proven` elsewhere."""
+    spelled = set(filter(_spelled_as_code, own_codes(column)))
+    sure = {code for code in proven if _is_lent(code) and _holds_code(column, code)}
+    sure |= {code for code in spelled if code < 0}
+    return sorted(sure), sorted(spelled - sure)
+
 # %% ../../nbs/data/wild.ipynb #8d8fe094
 MOST_WILD = 0.05  # more cells than this share are a part of the table
 FEWEST_CELLS = 10  # a shorter column does not show what is usual

@@ -122,7 +122,9 @@ class Labeller:
         def judge(chunk: Encoded) -> np.ndarray:
             scores = self._public_scores(chunk)
             confidence = softmax(scores, axis=1).max(axis=1)
-            return np.c_[self._best(scores), confidence, self.extent_.distance(chunk)]
+            return np.c_[
+                self._best(scores), confidence, self.extent_.distance(chunk, self.watched_)
+            ]
 
         cluster, confidence, distance = by_chunk(judge, data).T if len(data) else np.empty((3, 0))
         novel = strange | (distance > self.extent_.limit)
@@ -212,11 +214,8 @@ def _fit_novelty(
     model: "TableClusterer", data: Encoded, sample: Encoded, labels: np.ndarray
 ) -> None:
     """Learn what makes a row novel, from all the rows and from the `sample` with its `labels`."""
-    exempt, watched = model.encoder_.is_date(), model.watched_
-    if watched is not None:
-        exempt |= ~watched[: len(exempt)]
-    model.extent_ = fit_extent(sample, labels, exempt)
-    model.least_filled_ = least_filled(filled_cells(model.encoder_, data, watched))
+    model.extent_ = fit_extent(sample, labels, model.encoder_.is_date(), model.watched_)
+    model.least_filled_ = least_filled(filled_cells(model.encoder_, data, model.watched_))
 
 # %% ../../nbs/models/base.ipynb #337b3262
 @estimator
@@ -312,7 +311,6 @@ class TableClusterer(Labeller, ClusterMixin, BaseEstimator):
         data = _fit_encoder(self, X, sample_weight)
         self.history_ = pd.DataFrame({"epoch": np.empty(0, int), "loss": np.empty(0)})
         self.k_evidence_: pd.DataFrame | None = None
-
         rows, sample, own = self._learn(data, asked, rng)
         self.order_ = order_by_size(own, data.weights)
         self.n_clusters_, self.names_ = len(self.order_), {}

@@ -29,23 +29,29 @@ class Extent:
     precisions: np.ndarray  # (K, p), 1 / the denominator of Eq. 1; 0 for an exempt column
     limit: float
 
-    def distance(self, data: Encoded) -> np.ndarray:
-        """Return Eq. 1 for each row."""
+    def distance(self, data: Encoded, watched: np.ndarray | None = None) -> np.ndarray:
+        """Return Eq. 1 for each row, over the encoded columns that are `watched`, or else all."""
         present = ~data.missing
+        if watched is not None:
+            present &= watched[: present.shape[1]]
         middle = self.means.mean(axis=0)  # measured from here, the expanded square loses no digits
         rows, means = ((data.numeric - middle) * present).T, self.means - middle
         each = self.precisions @ rows**2 - 2 * (self.precisions * means) @ rows
         return np.min(each + (self.precisions * means**2) @ present.T, axis=0)
 
 
-def fit_extent(data: Encoded, labels: np.ndarray, exempt: np.ndarray) -> Extent:
+def fit_extent(
+    data: Encoded, labels: np.ndarray, exempt: np.ndarray, watched: np.ndarray | None = None
+) -> Extent:
     """Measure the clusters. `exempt` marks the numeric columns that never make a row novel."""
     groups = [labels == k for k in np.unique(labels)]
     means = np.array([data.numeric[rows].mean(axis=0) for rows in groups])
     variances = np.array([data.numeric[rows].var(axis=0) for rows in groups])
     precisions = ~exempt / (variances + VARIANCE_FLOOR * data.numeric.var(axis=0) + 1e-12)
-    farthest = by_chunk(Extent(means, precisions, np.inf).distance, data).max()
-    by_chance = chdtri(np.count_nonzero(~exempt) or 1, CHANCE)
+    unlimited = Extent(means, precisions, np.inf)
+    farthest = by_chunk(lambda rows: unlimited.distance(rows, watched), data).max()
+    n_terms = len(exempt) if watched is None else np.count_nonzero(watched[: len(exempt)])
+    by_chance = chdtri(n_terms or 1, CHANCE)
     return Extent(means, precisions, float(max(MARGIN * farthest, by_chance)))
 
 # %% ../../nbs/models/novelty.ipynb #15d94f5c
@@ -56,7 +62,9 @@ def filled_cells(encoder: TableEncoder, data: Encoded, watched: np.ndarray | Non
     counted = np.array([sources[name] not in lists for name in names])
     empty_codes = np.array([levels.missing_code for levels in encoder.coding_.values()], np.int32)
     filled = np.hstack([~data.missing, data.codes != empty_codes])
-    return filled[:, counted if watched is None else counted & watched]
+    if watched is not None and (counted & watched).any():
+        counted &= watched
+    return filled[:, counted]
 
 
 def least_filled(filled: np.ndarray) -> int:

@@ -8,6 +8,7 @@ __all__ = ['cells']
 # %% ../../../nbs/experiments/benchmarks/robustness.ipynb #e1f4c392
 import warnings
 from collections.abc import Callable
+from copy import copy
 from functools import partial
 from itertools import product
 
@@ -20,6 +21,7 @@ from gceals.experiments.benchmarks.quality import labelled_sample
 from gceals.experiments.harness.runner import Cell
 from gceals.experiments.harness.settings import Settings
 from gceals.models.gceals import GCEALS
+from gceals.models.mixed_mixture import MixedMixture
 from gceals.theory.metrics import ari
 
 # %% ../../../nbs/experiments/benchmarks/robustness.ipynb #118963fd
@@ -29,6 +31,7 @@ OTHER_UNIT, OTHER_ROWS = 100, 0.2
 BRANCHES = 12
 WRONG_COPIES, EMPTY_COPIES = 0.03, 0.1
 NOISE_COLUMNS = 40
+NEW_ROWS, EMPTIED = 1 / 3, (0, 0.05, 0.25)
 
 
 def _numbers(X: pd.DataFrame) -> list[str]:
@@ -115,6 +118,23 @@ def _dirty(dataset: str, dirt: str, seed: int, max_rows: int) -> pd.DataFrame:
     return pd.DataFrame([{"method": name, "ari": ari(y, z)} for name, z in labels.items()])
 
 
+def _new_rows(dataset: str, seed: int, max_rows: int) -> pd.DataFrame:
+    """Fit two thirds of a table, and label the rest with more and more of its cells emptied."""
+    (X, y), rng = labelled_sample(dataset, max_rows), np.random.default_rng(seed)
+    is_new, rows = rng.random(len(X)) < NEW_ROWS, []
+    new, chances = X[is_new], rng.random((is_new.sum(), X.shape[1]))
+    with warnings.catch_warnings(action="ignore"):
+        network = _fitted(X[~is_new], y.nunique(), seed)
+        mixture = MixedMixture(y.nunique(), random_state=seed).fit(X[~is_new])
+        medians = copy(network)
+        medians.landmarks_ = None
+        models = {"GCEALS": network, "GCEALS, without landmarks": medians, "MixedMixture": mixture}
+        for share, (method, model) in product(EMPTIED, models.items()):
+            score = ari(y[is_new], model.predict(new.mask(chances < share)))
+            rows.append({"method": method, "emptied": share, "ari": score})
+    return pd.DataFrame(rows)
+
+
 def _planted(case: str, seed: int) -> pd.DataFrame:
     """Score a planted case, or a kind of pure noise, with the count given and chosen."""
     is_noise = case.startswith("no clusters: ")
@@ -144,7 +164,7 @@ def _confidence(gap: float, n_noise: int, seed: int) -> pd.DataFrame:
 
 # %% ../../../nbs/experiments/benchmarks/robustness.ipynb #bd377cae
 def cells(settings: Settings) -> list[Cell]:
-    """List the cells of the three tables whose names start with `benchmark_robustness`."""
+    """List the cells of the four tables whose names start with `benchmark_robustness`."""
     section, name = settings["robustness"], "benchmark_robustness"
     cases = [*planted.CASES, *(f"no clusters: {kind}" for kind in planted.NOISE_KINDS)]
     if section.words("cases") != ("all",):
@@ -156,6 +176,9 @@ def cells(settings: Settings) -> list[Cell]:
             found.append(
                 Cell(f"{name}_dirt", {"dataset": dataset, "dirt": dirt, "seed": seed}, run)
             )
+        for dataset in section.words("datasets"):
+            run = partial(_new_rows, dataset, seed, section.integer("max_rows"))
+            found.append(Cell(f"{name}_new_rows", {"dataset": dataset, "seed": seed}, run))
         for case in cases:
             found.append(
                 Cell(f"{name}_planted", {"case": case, "seed": seed}, partial(_planted, case, seed))

@@ -1,0 +1,62 @@
+"""The network labels a row with gaps about as the mixture would."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from sklearn.datasets import load_breast_cancer
+
+from gceals import GCEALS
+from gceals.models.deep.landmarks import Landmarks, fit_landmarks
+
+pytestmark = pytest.mark.filterwarnings("ignore::gceals.data.columns.ClusteringWarning")
+
+
+def fit(X, n_clusters=2, **settings):
+    return GCEALS(n_clusters, verbose=False, random_state=0, **settings).fit(X)
+
+
+@settings(max_examples=50, deadline=None, derandomize=True)
+@given(st.integers(0, 10**6), st.floats(1e-3, 10), st.floats(0, 1))
+def test_a_filling_is_the_posterior_mean_of_the_landmarks(seed, variance, share):
+    rng = np.random.default_rng(seed)
+    points, x = rng.normal(size=(5, 4)), rng.normal(size=(20, 4))
+    gaps = rng.random(x.shape) < share
+    squares = (np.square(x[:, None] - points) * ~gaps[:, None]).sum(axis=2)
+    weights = np.exp((squares.min(axis=1, keepdims=True) - squares) / (2 * variance))
+    expected = np.where(gaps, weights @ points / weights.sum(axis=1, keepdims=True), x)
+    filled = Landmarks(points, variance).fill(np.where(gaps, 77, x), gaps)
+    np.testing.assert_allclose(filled, expected, atol=1e-9)
+
+
+@pytest.mark.parametrize("n_rows", [4, 300])
+def test_no_landmark_is_a_lone_row(n_rows):
+    x = np.random.default_rng(0).normal(size=(n_rows, 3))
+    x[0] = 50
+    points = fit_landmarks(x, None, n_clusters=3).points
+    assert len(points) and np.abs(points[:, None] - x).sum(axis=2).min() > 1e-3
+
+
+def test_most_new_rows_keep_their_labels_without_a_third_of_their_numbers():
+    X = load_breast_cancer(as_frame=True).data
+    model, new = fit(X[::2]), X[1::2]
+    gappy = new.mask(np.random.default_rng(0).random(new.shape) < 1 / 3)
+    changed = np.mean(model.predict(gappy) != model.predict(new))
+    model.landmarks_ = None
+    assert changed < 0.08 and changed < np.mean(model.predict(gappy) != model.predict(new))
+
+
+@pytest.mark.parametrize("gap", [None, "never seen"])
+def test_a_few_categories_speak_for_the_rest(gap):
+    rng, group = np.random.default_rng(0), np.repeat([0, 1, 2], [700, 150, 50])
+    said = np.where(rng.random((900, 8)) < 0.85, group[:, None], rng.integers(3, size=(900, 8)))
+    X = pd.DataFrame(np.array(["red", "green", "blue"])[said]).add_prefix("q")
+    model = fit(X, 3)
+    labels = model.predict(X.assign(**dict.fromkeys(X.columns[3:], gap)))
+    assert np.mean((labels == model.labels_)[group > 0]) > 0.85
+
+
+@pytest.mark.parametrize("setting", [{"gaps": "use"}, {"scaling": "standard"}])
+def test_cells_that_are_taken_as_they_are_are_not_filled(setting):
+    assert fit(load_breast_cancer().data[:100], **setting).landmarks_ is None
