@@ -33,6 +33,7 @@ from .novelty import Extent, filled_cells, fit_extent, least_filled
 from .rows import all_names, draw_sample, order_by_size, renamed
 
 # %% ../../nbs/models/base.ipynb #97ee3434
+GONE = -1  # in `order_`, for a cluster that `refit` found no rows for
 _Class = TypeVar("_Class", bound=type)
 
 
@@ -71,9 +72,6 @@ def _is_partitioned(X: Any) -> bool:
     return hasattr(type(X), "map_partitions")
 
 # %% ../../nbs/models/base.ipynb #82689ff7
-GONE = -1  # in `order_`, for a cluster that `refit` found no rows for
-
-
 class Labeller:
     """What a fitted `TableClusterer` says about rows."""
 
@@ -122,9 +120,8 @@ class Labeller:
         def judge(chunk: Encoded) -> np.ndarray:
             scores = self._public_scores(chunk)
             confidence = softmax(scores, axis=1).max(axis=1)
-            return np.c_[
-                self._best(scores), confidence, self.extent_.distance(chunk, self.watched_)
-            ]
+            distance = self.extent_.distance(chunk, self.watched_)
+            return np.c_[self._best(scores), confidence, distance]
 
         cluster, confidence, distance = by_chunk(judge, data).T if len(data) else np.empty((3, 0))
         novel = strange | (distance > self.extent_.limit)
@@ -311,6 +308,7 @@ class TableClusterer(Labeller, ClusterMixin, BaseEstimator):
         data = _fit_encoder(self, X, sample_weight)
         self.history_ = pd.DataFrame({"epoch": np.empty(0, int), "loss": np.empty(0)})
         self.k_evidence_: pd.DataFrame | None = None
+
         rows, sample, own = self._learn(data, asked, rng)
         self.order_ = order_by_size(own, data.weights)
         self.n_clusters_, self.names_ = len(self.order_), {}
