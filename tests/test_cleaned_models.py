@@ -228,3 +228,11 @@ def test_a_refit_sees_no_move_in_a_column_that_was_always_mostly_empty():
     table = customers(0)
     table["age"] = table["age"].mask(np.random.default_rng(1).random(N) < 0.8)
     assert not gceals.refit(fit(table), table).warnings_
+
+
+def test_a_common_price_is_no_code_though_another_column_has_it_as_one():
+    table = with_total(999).drop(columns="total")
+    table["paid"] = np.array([199, 999, 999, 1499])[np.arange(N) % 4]
+    model = fit(table, roles={"paid": "profile"})
+    assert model.encoder_.typed(table)["paid"].notna().all()
+    assert any("'paid' has 999" in w and "count in its averages" in w for w in model.warnings_)

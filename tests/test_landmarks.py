@@ -22,20 +22,30 @@ def fit(X, n_clusters=2, **settings):
 def test_a_filling_is_the_posterior_mean_of_the_landmarks(seed, variance, share):
     rng = np.random.default_rng(seed)
     points, x = rng.normal(size=(5, 4)), rng.normal(size=(20, 4))
-    gaps = rng.random(x.shape) < share
+    gaps, priors = rng.random(x.shape) < share, rng.dirichlet(np.ones(5))
     squares = (np.square(x[:, None] - points) * ~gaps[:, None]).sum(axis=2)
-    weights = np.exp((squares.min(axis=1, keepdims=True) - squares) / (2 * variance))
+    weights = priors * np.exp((squares.min(axis=1, keepdims=True) - squares) / (2 * variance))
     expected = np.where(gaps, weights @ points / weights.sum(axis=1, keepdims=True), x)
-    filled = Landmarks(points, variance).fill(np.where(gaps, 77, x), gaps)
+    filled = Landmarks(points, np.log(priors), variance).fill(np.where(gaps, 77, x), gaps)
     np.testing.assert_allclose(filled, expected, atol=1e-9)
 
 
-@pytest.mark.parametrize("n_rows", [4, 300])
-def test_no_landmark_is_a_lone_row(n_rows):
-    x = np.random.default_rng(0).normal(size=(n_rows, 3))
-    x[0] = 50
-    points = fit_landmarks(x, None, n_clusters=3).points
-    assert len(points) and np.abs(points[:, None] - x).sum(axis=2).min() > 1e-3
+@pytest.mark.parametrize("n_repeats", [1, 8])
+def test_no_landmark_is_a_lone_row(n_repeats):
+    x = np.random.default_rng(0).normal(size=(300, 3))
+    x[:n_repeats] = 50
+    landmarks = fit_landmarks([(x, np.full(300, 1 / 300))])
+    assert np.abs(landmarks.points[:, None] - x).sum(axis=2).min() > 1e-3
+    np.testing.assert_allclose(np.exp(landmarks.log_shares) @ landmarks.points, x.mean(axis=0))
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_rare_cluster_keeps_its_rows_with_gaps(seed):
+    rng, group = np.random.default_rng(seed), np.repeat([0, 1, 2], [150, 150, 4])
+    X = rng.normal(4 * np.array([[0] * 8, [1] * 8, [1, -1] * 4])[group])
+    model, rare = fit(X, 3), np.tile(X[group == 2], (50, 1))
+    labels = model.predict(np.where(rng.random(rare.shape) < 0.25, np.nan, rare))
+    assert np.mean(labels == 2) > 0.9
 
 
 def test_most_new_rows_keep_their_labels_without_a_third_of_their_numbers():

@@ -125,8 +125,8 @@ def _empty_fillers(used: dict[str, ReadColumn], requests: dict[str, Request]) ->
 def _outcome_doubt(name: str, numbers: np.ndarray, code: float) -> Doubt:
     (spelled,), cells = _as_text([code]), counted(int((numbers == code).sum()), "cell")
     message = (
-        f"Column {name!r} has {spelled} in {cells}, {_APART}. They count in its averages. If they "
-        f"stand for empty cells, pass {spell_setting(name, spelled)}."
+        f"Column {name!r} has {spelled} in {cells}, as a missing-value code might. They count in "
+        f"its averages. If they stand for empty cells, pass {spell_setting(name, spelled)}."
     )
     return Doubt(f"outcome {spelled}", name, message)
 

@@ -110,9 +110,11 @@ def find_codes(columns: Sequence[np.ndarray]) -> list[list[float]]:
 def outcome_codes(column: np.ndarray, proven: set[float]) -> tuple[list[float], list[float]]:
     """Return a column's sure codes and its doubtful ones, given those `proven` elsewhere."""
     spelled = set(filter(_spelled_as_code, own_codes(column)))
-    sure = {code for code in proven if _is_lent(code) and _holds_code(column, code)}
-    sure |= {code for code in spelled if code < 0}
-    return sorted(sure), sorted(spelled - sure)
+    lent = {code for code in proven if _is_lent(code) and _holds_code(column, code)}
+    others = column[~np.isin(column, list(lent)) & ~np.isnan(column)]
+    low, high = others.min(initial=np.inf), others.max(initial=-np.inf)
+    sure = {code for code in lent if not low < code < high} | {c for c in spelled if c < 0}
+    return sorted(sure), sorted((spelled | lent) - sure)
 
 # %% ../../nbs/data/wild.ipynb #8d8fe094
 MOST_WILD = 0.05  # more cells than this share are a part of the table

@@ -111,7 +111,7 @@ def _can_start_warm(model: "GCEALS", network: DenseAutoencoder, n_features: int)
     )
 
 # %% ../../nbs/models/gceals.ipynb #a989d58f
-SKETCHED_ROWS = 3000
+SKETCHED_ROWS = 1000  # of each cluster
 
 
 def _stretched(model: "GCEALS", data: Encoded) -> np.ndarray:
@@ -121,12 +121,16 @@ def _stretched(model: "GCEALS", data: Encoded) -> np.ndarray:
     return X
 
 
-def _landmarks(model: "GCEALS", problem: Problem, n_clusters: int) -> Landmarks | None:
-    if problem.use_gaps or not problem.careful:
-        return None
-    rng = np.random.default_rng(0)
-    sample = fill_gaps(problem.sample(SKETCHED_ROWS, n_clusters, rng).data, rng)
-    return fit_landmarks(_stretched(model, sample), sample.weights, n_clusters)
+def _landmarks(model: "GCEALS", data: Encoded, labels: np.ndarray) -> Landmarks:
+    rng, clusters = np.random.default_rng(0), []
+    weights = np.ones(len(data)) if data.weights is None else data.weights
+    shares = weights / weights.sum()
+    for k in np.unique(labels[shares > 0]):
+        rows = np.flatnonzero((labels == k) & (shares > 0))
+        some = rng.permutation(rows)[:SKETCHED_ROWS]
+        x = _stretched(model, fill_gaps(data.take(some), rng))
+        clusters.append((x, shares[some] * shares[rows].sum() / shares[some].sum()))
+    return fit_landmarks(clusters)
 
 # %% ../../nbs/models/gceals.ipynb #aea843ab
 @estimator
@@ -193,9 +197,11 @@ class GCEALS(SearchingClusterer, NeuralClusterer):
 
     def _fit_problem(self, problem: Problem, asked: range, rng: np.random.Generator) -> None:
         data = problem.data
-        self.flagged_, self.landmarks_ = often_missing(data), _landmarks(self, problem, asked[0])
+        p, has_shapes = self._target(problem, _stretched(self, data), asked, rng)
+        self.flagged_, self.landmarks_ = often_missing(data), None
+        if problem.careful and not problem.use_gaps:
+            self.landmarks_ = _landmarks(self, data, p.argmax(axis=1))
         X = self._inputs(data)
-        p, has_shapes = self._target(problem, X[:, : X.shape[1] - self.flagged_.sum()], asked, rng)
         width = p.shape[1] + 1 if has_shapes else min(p.shape[1] + 1, X.shape[1])
         network = _network(self, X.shape[1], int(self.latent_dim or width))
         monitor = LabelsSettle(self.tol, self.max_epochs if has_shapes else LEAST_EPOCHS)

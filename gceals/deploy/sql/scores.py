@@ -88,7 +88,8 @@ def _filled(query: Query, landmarks: Landmarks, row: Row, inputs: list[Term]) ->
     points, firsts = landmarks.points, np.cumsum(widths) - widths
     halves = np.add.reduceat(np.square(points), firsts, axis=1) / 2
     weights = np.hstack([points, halves]) / landmarks.variance
-    sums = affine(query, weights, [*known, *gaps], -halves.sum(axis=1) / landmarks.variance)
+    bias = landmarks.log_shares - halves.sum(axis=1) / landmarks.variance
+    sums = affine(query, weights, [*known, *gaps], bias)
     has_gaps = query.let(":count > 0", count=query.join("+", gaps))
     shares = _softmax(query, [query.let(query.case([(has_gaps, x)], 0.0)) for x in sums])
     cells = zip(own_gaps, affine(query, points.T, shares), known, strict=True)

@@ -7,14 +7,13 @@ __all__ = []
 
 # %% ../../../nbs/models/deep/landmarks.ipynb #ebb3b05b
 from dataclasses import dataclass
-from warnings import catch_warnings
 
 import numpy as np
 from scipy.special import softmax
 from sklearn.cluster import KMeans
-from sklearn.exceptions import ConvergenceWarning
 
 from gceals.data.encoded import Encoded
+from gceals.models.rows import repeats
 
 # %% ../../../nbs/models/deep/landmarks.ipynb #8b083851
 @dataclass(frozen=True)
@@ -22,6 +21,7 @@ class Landmarks:
     """A sketch of a table, from which to fill the gaps of a row."""
 
     points: np.ndarray  # (L, d)
+    log_shares: np.ndarray  # (L,)
     variance: float
 
     def fill(self, x: np.ndarray, gaps: np.ndarray) -> np.ndarray:
@@ -31,7 +31,7 @@ class Landmarks:
             return x
         known, filled = ~gaps[rows], x.copy()
         scores = (x[rows] * known) @ self.points.T - known @ np.square(self.points).T / 2
-        guesses = softmax(scores / self.variance, axis=1) @ self.points
+        guesses = softmax(self.log_shares + scores / self.variance, axis=1) @ self.points
         filled[rows] = np.where(known, x[rows], guesses)
         return filled
 
@@ -42,19 +42,29 @@ def dense_gaps(data: Encoded) -> np.ndarray:
 
 # %% ../../../nbs/models/deep/landmarks.ipynb #5a48455b
 N_LANDMARKS = 24  # from 16 to 64, the development tables do about equally well
-ROWS_A_LANDMARK, FEWEST_ROWS = 10, 5
+ROWS_A_PIECE, FEWEST_ROWS = 10, 5  # different ones
 STEPS = 20
-LEAST_VARIANCE = 1e-3  # a table of few distinct rows leaves none
+LEAST_VARIANCE = 1e-3  # a table of few different rows leaves none
 
 
-def fit_landmarks(x: np.ndarray, row_weights: np.ndarray | None, n_clusters: int) -> Landmarks:
-    """Sketch rows without gaps, with a piece for each of `n_clusters` at the least."""
-    count = max(n_clusters, min(N_LANDMARKS, len(x) // ROWS_A_LANDMARK))
-    kmeans = KMeans(count, n_init=1, max_iter=STEPS, random_state=0)
-    with catch_warnings(action="ignore", category=ConvergenceWarning):
-        pieces = kmeans.fit_predict(x, sample_weight=row_weights)
-    points, sizes = kmeans.cluster_centers_.astype(float), np.bincount(pieces, minlength=count)
-    variance = np.average(np.square(x - points[pieces]).mean(axis=1), weights=row_weights)
-    if sizes.max() < FEWEST_ROWS:
-        return Landmarks(np.average(x, axis=0, weights=row_weights)[None].astype(float), 1.0)
-    return Landmarks(points[sizes >= FEWEST_ROWS], float(variance) + LEAST_VARIANCE)
+def _pieces(x: np.ndarray, weights: np.ndarray, most: int) -> np.ndarray:
+    """Cut the rows of one cluster into pieces, and return the number of each row's."""
+    is_first = ~repeats(x)
+    count = min(most, int(is_first.sum()) // ROWS_A_PIECE)
+    if count < 2:
+        return np.zeros(len(x), int)
+    kmeans = KMeans(count, n_init=1, max_iter=STEPS, random_state=0).fit(x, sample_weight=weights)
+    is_large = np.bincount(kmeans.labels_[is_first], minlength=count) >= FEWEST_ROWS
+    return np.asarray(kmeans.transform(x)[:, is_large].argmin(axis=1))
+
+
+def fit_landmarks(clusters: list[tuple[np.ndarray, np.ndarray]]) -> Landmarks:
+    """Sketch a table from each cluster's rows, without gaps, and the share that each stands for."""
+    points, shares, variance = [], [], LEAST_VARIANCE
+    for x, weights in clusters:
+        pieces = _pieces(x, weights, round(N_LANDMARKS * weights.sum()))
+        for rows in (pieces == piece for piece in np.unique(pieces)):
+            points.append(np.average(x[rows], axis=0, weights=weights[rows]))
+            shares.append(weights[rows].sum())
+            variance += weights[rows] @ np.square(x[rows] - points[-1]).mean(axis=1)
+    return Landmarks(np.array(points), np.log(shares), float(variance))

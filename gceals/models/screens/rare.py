@@ -39,7 +39,7 @@ def thin(
     return rows, replace(data.take(rows), weights=kept / kept.mean())
 
 # %% ../../../nbs/models/screens/rare.ipynb #62c3707c
-LANDMARKS = 64  # so few that a rare cluster seldom has one
+PROBES = 64  # so few that a rare cluster seldom has one
 SUSPECTS = 1000
 COMPANY = 10
 WIDE_GAP = 1.5  # times the distance to a row's company; a tail's gaps are about 1
@@ -53,9 +53,9 @@ def _company(x: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 
 def _loneliest(x: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    landmarks = x[rng.choice(len(x), LANDMARKS)]
-    crowded = np.argsort(_company(landmarks)[1])[:-2]  # in case one or two are rare themselves
-    loneliness = pairwise_distances_argmin_min(x, landmarks[crowded])[1]
+    probes = x[rng.choice(len(x), PROBES)]
+    crowded = np.argsort(_company(probes)[1])[:-2]  # in case one or two are rare themselves
+    loneliness = pairwise_distances_argmin_min(x, probes[crowded])[1]
     return np.argsort(-loneliness, kind="stable")[:SUSPECTS]
 
 
