@@ -273,7 +273,8 @@ def refit(model: Any, table: Any, *, sample_weight: Any = None, **settings: Any)
 
     `GCEALS` and `MixedMixture` start from the old clusters. Any other method is fitted afresh, and
     its clusters take the numbers of the old ones that they overlap most. A `ClusteringWarning`
-    names each cluster that has moved far or gone. One that has gone keeps its number, with no rows.
+    names each cluster that has moved far or gone, and each column that is new or no longer usable.
+    A cluster that has gone keeps its number, with no rows.
 
     Parameters
     ----------

@@ -111,7 +111,7 @@ def _inputs(
 
 
 def _is_suspect(read: ReadColumn, far: np.ndarray, has_codes: bool) -> bool:
-    """A total has the code itself where its other terms are 0. It is a suspect all the same."""
+    """Tell whether a column may be derived. One with codes may be: a total of a code and zeros."""
     fewest = FEWEST_REPEATS if has_codes else 1
     return read.column.role is Role.NUMERIC and int(far.sum()) >= fewest
 
