@@ -31,7 +31,7 @@ from gceals.models.screens.copies import cells_of
 from gceals.models.screens.dependence import explained
 from gceals.models.screens.islands import find_blocks, pair_chances
 from gceals.models.screens.rare import thin
-from gceals.models.screens.selection import Selection, asked_weights, feature_names
+from gceals.models.screens.selection import Selection, asked_weights
 from gceals.models.searching import SearchingClusterer, can_start, fit_from, pose_again
 
 # %% ../../nbs/analysis/alternatives.ipynb #fd882b9d
@@ -51,7 +51,7 @@ def _weights_of_part(
 ) -> dict[Any, float] | None:
     """Return `column_weights` that keep a part of the selected columns. None for none, or all."""
     encoder = model.encoder_
-    sources = pd.Index(feature_names(encoder)).map(encoder.sources())
+    sources = pd.Index(encoder.encoded_names()).map(encoder.sources())
     used = sources[selection.positions(len(encoder.numeric_names_))]
     kept = set(used[part])
     if not part.any() or kept >= set(used):

@@ -49,7 +49,7 @@ def _twin(model: TableClusterer, n_clusters: int) -> TableClusterer:
     """Return an unfitted copy of `model` for the columns that it used, as `typed` gives them."""
     encoder, settings = model.encoder_, model.get_params()
     numbers = [column for column in encoder.numeric_columns() if column.role != "date"]
-    used = encoder.numeric_names_ + encoder.categorical_names_
+    used = encoder.encoded_names()
     vouched = [column.name for column in encoder.columns_ if not column.screened]
     twin = clone(model).set_params(
         categorical=encoder.categorical_names_,
@@ -103,7 +103,7 @@ def _sampled(
     encoder, weights = model.encoder_, model.row_weights(table)
     rows = _draw(labels, MAX_ROWS / len(labels), rng)
     typed = encoder.typed(table, profile=False, ranks=True).iloc[rows]
-    typed = typed[encoder.numeric_names_ + encoder.categorical_names_]
+    typed = typed[encoder.encoded_names()]
     twin = _twin(model, len(np.unique(labels)))
     return _Refits(twin, typed, None if weights is None else weights[rows]), rows
 

@@ -201,6 +201,6 @@ class PrototypeClusterer(TableClusterer):
     def weights_(self) -> pd.DataFrame:
         """Each input column's weight in each cluster. A column that is not used has weight 0."""
         check_is_fitted(self)
-        used = self.encoder_.numeric_names_ + self.encoder_.categorical_names_
+        used = self.encoder_.encoded_names()
         weights = pd.DataFrame(self.own_weights_[self.order_], columns=used).rename_axis("cluster")
         return weights.reindex(columns=[c.name for c in self.encoder_.columns_], fill_value=0.0)

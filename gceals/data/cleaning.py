@@ -16,7 +16,7 @@ from gceals.data.columns import Role
 from gceals.data.derived import beyond_clean
 from gceals.data.doubts import Doubt, counted, spell_setting
 from gceals.data.features import ReadColumn, as_floats, typed_features
-from gceals.data.fencing import Coded, fence_all, has_numbers
+from gceals.data.fencing import Coded, fence_all, has_numbers, plain_numbers
 from gceals.data.fillers import find_fillers, find_minus_ones, find_zeros
 from gceals.data.guessing import infer_column
 from gceals.data.requests import Request
@@ -108,11 +108,7 @@ def _filler_doubt(name: str, numbers: np.ndarray, value: float, where: str, sure
 def _empty_fillers(used: dict[str, ReadColumn], requests: dict[str, Request]) -> list[Doubt]:
     doubts = []
     for screen, where in _FILLER_SCREENS:
-        numbers = {
-            name: as_floats(read.parsed)
-            for name, read in used.items()
-            if has_numbers(read) and read.column.role is Role.NUMERIC
-        }
+        numbers = {name: as_floats(used[name].parsed) for name in plain_numbers(used)}
         names, found = list(numbers), screen(list(numbers.values()))
         for j, value in (found.sure | found.doubtful).items():
             name = names[j]

@@ -55,7 +55,7 @@ def _fit_columns(
     requests = read_requests(
         frame.columns, encoder.categorical, encoder.ignore, encoder.roles, encoder.missing_values
     )
-    columns, used, profiled, doubts = [], [], [], []
+    columns, read, doubts = [], [], []
     for name, request in requests.items():
         if name == weight:
             columns.append(Column(name, Role.WEIGHT, "as asked", guessed=False))
@@ -66,16 +66,14 @@ def _fit_columns(
             column, parsed = infer_column(cells, request, encoder.infer_roles, noted.get(name))
             columns.append(column)
             doubts += column_doubts(column, cells, parsed)
-            if column.role.is_used and column.format is not None:
-                used.append(ReadColumn(column, column.format, cells, parsed))
-            elif column.role is Role.PROFILE and column.format is not None:
-                profiled.append(ReadColumn(column, column.format, cells, parsed))
+            if column.format is not None:
+                read.append(ReadColumn(column, column.format, cells, parsed))
     if encoder.scaling == "auto":
-        used, false_cells = clean(used + profiled, requests, counting)
-        cleaned = {read.column.name: read.column for read in used}
-        used = [read for read in used if read.column.role.is_used]
-        return [cleaned.get(column.name, column) for column in columns], used, doubts + false_cells
-    return columns, used, doubts
+        read, false_cells = clean(read, requests, counting)
+        cleaned = {own.column.name: own.column for own in read}
+        columns = [cleaned.get(column.name, column) for column in columns]
+        doubts += false_cells
+    return columns, [own for own in read if own.column.role.is_used], doubts
 
 
 def _check_features(columns: list[Column], width: int) -> None:
@@ -149,6 +147,10 @@ class FittedColumns:
             words = treatment(column, self.scaling, levels, n_missing)
             rows.append((column.name, column.role.value, words))
         return pd.DataFrame(rows, columns=["column", "role", "treatment"])
+
+    def encoded_names(self) -> list[str]:
+        """Name the numeric and then the categorical columns of an `Encoded` table."""
+        return [column.name for column in self.numeric_columns()] + list(self.coding_)
 
     def numeric_columns(self) -> list[Column]:
         """Return the input column behind each column of `Encoded.numeric`."""

@@ -72,6 +72,11 @@ def has_numbers(read: ReadColumn) -> bool:
     return read.column.screened and read.column.kind.is_number and read.form.kind == "number"
 
 
+def plain_numbers(used: dict[str, ReadColumn]) -> list[str]:
+    """Name the screened columns of numbers that are no ratings."""
+    return [n for n, read in used.items() if has_numbers(read) and read.column.role is Role.NUMERIC]
+
+
 def _fenced(read: ReadColumn, new: Fences) -> ReadColumn:
     old = read.column.fences or Fences()
     fences = Fences(max(old.low, new.low), min(old.high, new.high))
@@ -160,7 +165,7 @@ def _witnesses(
 
 
 def _find_units(used: dict[str, ReadColumn], counting: np.ndarray) -> dict[str, MixedUnits]:
-    suspects = [n for n, r in used.items() if has_numbers(r) and r.column.role is Role.NUMERIC]
+    suspects = plain_numbers(used)
     rows = np.random.default_rng(0).choice(counting, min(len(counting), UNIT_ROWS), replace=False)
     columns = {name: as_floats(used[name].features[name])[rows] for name in suspects}
     split = {name: scales for name in suspects if (scales := two_scales(columns[name]))}
@@ -199,7 +204,7 @@ def _is_seen(used: dict[str, ReadColumn], name: str, far: np.ndarray) -> bool:
 
 def _fence_totals(used: dict[str, ReadColumn]) -> list[Doubt]:
     doubts = []
-    for name in [n for n, r in used.items() if has_numbers(r) and r.column.role is Role.NUMERIC]:
+    for name in plain_numbers(used):
         numbers = as_floats(used[name].features[name])
         if found := added_code(numbers):
             code, far = found

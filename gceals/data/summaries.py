@@ -333,7 +333,7 @@ class Watch:
         watched: np.ndarray | None = None,
     ) -> None:
         self.encoder, self.fitted = encoder, fitted or {}
-        names = np.array(encoder.numeric_names_ + encoder.categorical_names_, object)
+        names = np.array(encoder.encoded_names(), object)
         self.left_out = set() if watched is None else set(names[~watched])
         self.seen: dict[str, Summary] = {}
 

@@ -341,10 +341,8 @@ def _checked(
         for name, summary in summaries.items()
         if sources.get(name, name) in stream.found
     }
-    findings, watch = (
-        Findings(),
-        Watch(encoder, summaries if strict else present, stream.model.watched_),
-    )
+    findings = Findings()
+    watch = Watch(encoder, summaries if strict else present, stream.model.watched_)
     for cells, rows in one_ahead(stream.tables(chunks)):
         findings = _capped(findings + encoder.check(rows))
         watch.add(rows)

@@ -58,7 +58,7 @@ def fit_extent(
 def filled_cells(encoder: TableEncoder, data: Encoded, watched: np.ndarray | None) -> np.ndarray:
     """Tell which cells hold a value that the model can use, in shape (n_rows, n_columns)."""
     lists = {column.name for column in encoder.columns_ if column.role is Role.OPTIONS}
-    sources, names = encoder.sources(), encoder.numeric_names_ + encoder.categorical_names_
+    sources, names = encoder.sources(), encoder.encoded_names()
     counted = np.array([sources[name] not in lists for name in names])
     empty_codes = np.array([levels.missing_code for levels in encoder.coding_.values()], np.int32)
     filled = np.hstack([~data.missing, data.codes != empty_codes])

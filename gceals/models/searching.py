@@ -39,7 +39,6 @@ from gceals.models.screens.selection import (
     asked_weights,
     at_full_strength,
     column_use,
-    feature_names,
     selection_notes,
 )
 from gceals.threads import one_thread, threads_for
@@ -257,7 +256,7 @@ def _account_for(
     model.watched_ = model.column_use_["weight"].to_numpy() > 0
     if model.scaling != "auto":
         return
-    names, blocks = feature_names(model.encoder_), posed.found.blocks
+    names, blocks = model.encoder_.encoded_names(), posed.found.blocks
     model.notes_ += island_notes(seen, labels, blocks, names)
     model.notes_ += lone_column_notes(seen, labels, blocks, model.column_use_["weight"])
     model.notes_ += repeat_notes(posed.problem.data)

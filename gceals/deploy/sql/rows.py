@@ -133,7 +133,7 @@ BATCH = 120  # columns
 
 def selected_columns(encoder: TableEncoder, selection: Selection | None) -> list[Column]:
     """Return the input columns that a model reads."""
-    features = np.array(encoder.numeric_names_ + encoder.categorical_names_, object)
+    features = np.array(encoder.encoded_names(), object)
     if selection is not None:
         features = features[selection.positions(len(encoder.numeric_names_))]
     sources = encoder.sources()

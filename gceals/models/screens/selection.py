@@ -60,11 +60,6 @@ def stretches(data: Encoded, weights: np.ndarray) -> np.ndarray:
 HEAVIEST = 1000  # beyond this the other columns are rounding error
 
 
-def feature_names(encoder: TableEncoder) -> list[str]:
-    """Name the numeric and then the categorical columns of an `Encoded` table."""
-    return encoder.numeric_names_ + encoder.categorical_names_
-
-
 def at_full_strength(weights: np.ndarray) -> np.ndarray:
     """Scale weights that are all under 1 so that the heaviest is 1."""
     return weights / min(1, weights.max())
@@ -91,7 +86,9 @@ def asked_weights(column_weights: Any, encoder: TableEncoder) -> np.ndarray:
                 "`roles`, or drop the weight."
             )
     given, sources = match_keys(column_weights or {}, roles, "column_weights"), encoder.sources()
-    weights = np.array([given.get(sources[name], np.nan) for name in feature_names(encoder)], float)
+    weights = np.array(
+        [given.get(sources[name], np.nan) for name in encoder.encoded_names()], float
+    )
     if (weights == 0).all():
         raise ValueError("column_weights leaves out every column. Give one a weight above 0.")
     return weights
@@ -206,7 +203,7 @@ def selection_notes(
     data: Encoded, encoder: TableEncoder, found: Screened, asked: np.ndarray, gaps: str
 ) -> list[str]:
     """Say in sentences which columns overlap, which were left out, and what gaps did."""
-    names, notes = feature_names(encoder), []
+    names, notes = encoder.encoded_names(), []
     for source in sorted(set(found.copies.values())):
         copies = [names[copy] for copy in sorted(found.copies) if found.copies[copy] == source]
         notes.append(f"{names[source]!r} overlaps with {quoted(copies)}, so that fact counts once.")
@@ -227,7 +224,7 @@ def column_use(
     data: Encoded, labels: np.ndarray, encoder: TableEncoder, selection: Selection, found: Screened
 ) -> pd.DataFrame:
     """Return each column's `weight`, its share of what the clusters explain, and a `note`."""
-    names, places = feature_names(encoder), selection.positions(data.numeric.shape[1])
+    names, places = encoder.encoded_names(), selection.positions(data.numeric.shape[1])
     weights, importance = np.zeros(len(names)), np.zeros(len(names))
     shares = explained(cells_of(selection.apply(data)), len(selection.numeric), labels)
     shares *= selection.weights
