@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from sklearn.datasets import load_breast_cancer
 
 from gceals import GCEALS
-from gceals.models.deep.landmarks import Landmarks, fit_landmarks
+from gceals.models.deep.landmarks import Landmarks, fit_landmarks, with_label_first
 
 pytestmark = pytest.mark.filterwarnings("ignore::gceals.data.columns.ClusteringWarning")
 
@@ -70,3 +70,40 @@ def test_a_few_categories_speak_for_the_rest(gap):
 @pytest.mark.parametrize("setting", [{"gaps": "use"}, {"scaling": "standard"}])
 def test_cells_that_are_taken_as_they_are_are_not_filled(setting):
     assert fit(load_breast_cancer().data[:100], **setting).landmarks_ is None
+
+
+@settings(max_examples=50, deadline=None, derandomize=True)
+@given(st.integers(0, 10**6), st.integers(1, 6), st.floats(0.05, 5))
+def test_moved_probabilities_add_up_and_rank_the_label_first(seed, n_clusters, spread):
+    averaged, own = np.random.default_rng(seed).dirichlet([spread] * n_clusters, (2, 30))
+    moved = with_label_first(averaged, own)
+    np.testing.assert_allclose(moved.sum(axis=1), 1)
+    assert moved.min() >= 0 and np.array_equal(moved.argmax(axis=1), own.argmax(axis=1))
+    agreed = averaged.argmax(axis=1) == own.argmax(axis=1)
+    np.testing.assert_allclose(moved[agreed], averaged[agreed], atol=0.0101)
+
+
+def two_questions(seed):
+    """Spending parts one group from two others, and only the visits part those."""
+    rng, group = np.random.default_rng(seed), np.arange(900) % 3
+    centres = 6 * np.array([[0, 0, 0, 0], [1, 1, 0, 0], [1, 1, 1, 1]])
+    return pd.DataFrame(rng.normal(centres[group]), columns=["food", "wine", "web", "shop"]), group
+
+
+@pytest.mark.parametrize("setting", [{}, {"min_share": 0.33}, {"column_weights": {"web": 2}}])
+@pytest.mark.parametrize("seed", range(2))
+def test_a_gap_costs_confidence_only_where_the_cell_mattered(seed, setting):
+    X, group = two_questions(seed)
+    model, gappy = fit(X, 3, **setting), X.assign(web=np.nan, shop=np.nan)
+    result, p = model.assign(gappy, check_drift=False), model.predict_proba(gappy)
+    assert result["confidence"][group == 0].mean() > 0.9
+    assert result["confidence"][group > 0].mean() == pytest.approx(0.5, abs=0.12)
+    np.testing.assert_allclose(result["confidence"], p.max(axis=1))
+    assert np.array_equal(p.argmax(axis=1), model.predict(gappy))
+
+
+def test_an_empty_row_has_about_the_shares_of_the_clusters():
+    rng, group = np.random.default_rng(0), np.repeat([0, 1], [450, 150])
+    model = fit(rng.normal(5 * group[:, None], size=(600, 4)))
+    p = model.predict_proba(np.full((1, 4), np.nan))
+    np.testing.assert_allclose(p, [[0.75, 0.25]], atol=0.03)

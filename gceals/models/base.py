@@ -119,7 +119,7 @@ class Labeller:
 
         def judge(chunk: Encoded) -> np.ndarray:
             scores = self._public_scores(chunk)
-            confidence = softmax(scores, axis=1).max(axis=1)
+            confidence = self._probabilities(chunk, scores).max(axis=1)
             distance = self.extent_.distance(chunk, self.watched_)
             return np.c_[self._best(scores), confidence, distance]
 
@@ -161,8 +161,14 @@ class Labeller:
             )
         return scores
 
+    def _in_public_order(self, scores: np.ndarray) -> np.ndarray:
+        return np.where(self.order_ == GONE, -np.inf, scores[:, self.order_])
+
     def _public_scores(self, data: Encoded) -> np.ndarray:
-        return np.where(self.order_ == GONE, -np.inf, self._finite_scores(data)[:, self.order_])
+        return self._in_public_order(self._finite_scores(data))
+
+    def _probabilities(self, data: Encoded, public_scores: np.ndarray) -> np.ndarray:
+        return softmax(public_scores, axis=1)
 
     def _best(self, public_scores: np.ndarray) -> np.ndarray:
         """Take the argmax, breaking ties in the method's own order as `fit` does."""
@@ -354,7 +360,9 @@ class ProbabilisticMixin:
 
     def predict_proba(self: Any, X: Any) -> np.ndarray:
         """Return each row's probability of each cluster, in shape (n_rows, n_clusters_)."""
-        return by_chunk(lambda chunk: softmax(self._public_scores(chunk), axis=1), self._encode(X))
+        return by_chunk(
+            lambda chunk: self._probabilities(chunk, self._public_scores(chunk)), self._encode(X)
+        )
 
 
 class EmbeddingMixin(ClassNamePrefixFeaturesOutMixin, TransformerMixin):

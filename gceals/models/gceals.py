@@ -6,16 +6,24 @@
 __all__ = ['GCEALS']
 
 # %% ../../nbs/models/gceals.ipynb #85468e3a
+from functools import partial
 from numbers import Integral
 from typing import Any
 
 import numpy as np
+from scipy.special import softmax
 from sklearn.base import clone
 
 from gceals.data.encoded import Encoded
 from gceals.models.base import estimator
 from gceals.models.deep.discriminant import head_start, rounding_map
-from gceals.models.deep.landmarks import Landmarks, dense_gaps, fit_landmarks
+from gceals.models.deep.landmarks import (
+    Landmarks,
+    dense_gaps,
+    fit_landmarks,
+    over_landmarks,
+    with_label_first,
+)
 from gceals.models.deep.literal import paper_target
 from gceals.models.deep.networks import ConvAutoencoder, DenseAutoencoder
 from gceals.models.deep.neural import NeuralClusterer
@@ -131,6 +139,26 @@ def _landmarks(model: "GCEALS", data: Encoded, labels: np.ndarray) -> Landmarks:
         x = _stretched(model, fill_gaps(data.take(some), rng))
         clusters.append((x, shares[some] * shares[rows].sum() / shares[some].sum()))
     return fit_landmarks(clusters)
+
+
+def _of_full_rows(model: "GCEALS", X: np.ndarray) -> np.ndarray:
+    """Return the probabilities of stretched rows that have no gaps."""
+    no_flags = np.zeros((len(X), np.count_nonzero(model.flagged_)), X.dtype)
+    scores = model._lifted(model.trained_.scores(np.hstack([X, no_flags])))
+    return softmax(model._in_public_order(scores), axis=1)
+
+
+def _doubting_gaps(model: "GCEALS", data: Encoded, p: np.ndarray) -> np.ndarray:
+    """Return the probabilities `p` of the selected columns `data`, less sure where it has gaps."""
+    rows = np.flatnonzero(data.missing.any(axis=1) | (data.codes < 0).any(axis=1))
+    if model.landmarks_ is None or not len(rows):
+        return p
+    gappy, network = data.take(rows), partial(_of_full_rows, model)
+    averaged = over_landmarks(
+        model.landmarks_, network, _stretched(model, gappy), dense_gaps(gappy)
+    )
+    p[rows] = with_label_first(averaged, p[rows])
+    return p
 
 # %% ../../nbs/models/gceals.ipynb #aea843ab
 @estimator
@@ -250,6 +278,9 @@ class GCEALS(SearchingClusterer, NeuralClusterer):
 
     def _selected_scores(self, data: Encoded) -> np.ndarray:
         return self.trained_.scores(self._inputs(data))
+
+    def _probabilities(self, data: Encoded, public_scores: np.ndarray) -> np.ndarray:
+        return _doubting_gaps(self, self._selected(data), softmax(public_scores, axis=1))
 
     def _embed(self, data: Encoded) -> np.ndarray:
         return (super()._embed(self._selected(data)) - self.origin_) @ self.projection_

@@ -157,9 +157,11 @@ class SearchingClusterer(_Fitted, ProbabilisticMixin, TableClusterer):
     def _selected(self, data: Encoded) -> Encoded:
         return data if self.selection_ is None else self.selection_.apply(data)
 
-    def _scores(self, data: Encoded) -> np.ndarray:
-        scores = self._selected_scores(self._selected(data))
+    def _lifted(self, scores: np.ndarray) -> np.ndarray:
         return scores if self.lifts_ is None else scores + self.lifts_
+
+    def _scores(self, data: Encoded) -> np.ndarray:
+        return self._lifted(self._selected_scores(self._selected(data)))
 
     def _max_fit_rows(self) -> int | None:
         return None if self.max_samples is None else _at_least_two("max_samples", self.max_samples)

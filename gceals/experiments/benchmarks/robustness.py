@@ -31,7 +31,7 @@ OTHER_UNIT, OTHER_ROWS = 100, 0.2
 BRANCHES = 12
 WRONG_COPIES, EMPTY_COPIES = 0.03, 0.1
 NOISE_COLUMNS = 40
-NEW_ROWS, EMPTIED = 1 / 3, (0, 0.05, 0.25)
+NEW_ROWS, EMPTIED = 1 / 3, (0, 0.05, 0.25, 0.5)
 
 
 def _numbers(X: pd.DataFrame) -> list[str]:
@@ -118,6 +118,19 @@ def _dirty(dataset: str, dirt: str, seed: int, max_rows: int) -> pd.DataFrame:
     return pd.DataFrame([{"method": name, "ari": ari(y, z)} for name, z in labels.items()])
 
 
+def _with_gaps(
+    model: GCEALS | MixedMixture, X: pd.DataFrame, y: pd.Series, gaps: np.ndarray
+) -> dict[str, float]:
+    """Score the labels of rows with `gaps`. `support` is their probability without the gaps."""
+    result = model.assign(X.mask(gaps), check_drift=False)
+    support = model.predict_proba(X)[np.arange(len(X)), result["cluster"]]
+    return {
+        "ari": ari(y, result["cluster"]),
+        "confidence": result["confidence"].mean(),
+        "support": support.mean(),
+    }
+
+
 def _new_rows(dataset: str, seed: int, max_rows: int) -> pd.DataFrame:
     """Fit two thirds of a table, and label the rest with more and more of its cells emptied."""
     (X, y), rng = labelled_sample(dataset, max_rows), np.random.default_rng(seed)
@@ -130,8 +143,8 @@ def _new_rows(dataset: str, seed: int, max_rows: int) -> pd.DataFrame:
         medians.landmarks_ = None
         models = {"GCEALS": network, "GCEALS, without landmarks": medians, "MixedMixture": mixture}
         for share, (method, model) in product(EMPTIED, models.items()):
-            score = ari(y[is_new], model.predict(new.mask(chances < share)))
-            rows.append({"method": method, "emptied": share, "ari": score})
+            scores = _with_gaps(model, new, y[is_new], chances < share)
+            rows.append({"method": method, "emptied": share} | scores)
     return pd.DataFrame(rows)
 
 
