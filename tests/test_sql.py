@@ -249,6 +249,24 @@ def test_a_row_with_more_gaps_than_slots_gets_no_label(monkeypatch):
     assert np.isnan(found[3]) and (found == model.predict(rows)).sum() == 4
 
 
+def test_a_table_of_450_skewed_numbers_is_within_the_limit_on_columns(database):
+    if database.dialect == "duckdb":
+        pytest.skip("DuckDB has no such limit, and plans this query for minutes")
+    rng, group = np.random.default_rng(0), np.arange(120) % 2
+    table = pd.DataFrame(rng.lognormal(group[:, None], 0.5, (120, 450))).add_prefix("x")
+    model = gceals.GCEALS(2, column_weights={"x*": 1}, verbose=False, random_state=0).fit(table)
+    assert_agrees(database, model, table[:6].mask(rng.random((6, 450)) < 0.2))
+
+
+def test_duckdb_makes_no_join_of_a_list_of_words(small):
+    model, table = small
+    database = Database("duckdb")
+    database.load(table)
+    plan = database.connection.execute(f"EXPLAIN (FORMAT JSON) {gceals.to_sql(model, 'rows')}")
+    steps = plan.fetchone()[1]
+    assert "PROJECTION" in steps and "JOIN" not in steps
+
+
 def test_refusals(small):
     model, table = small
 

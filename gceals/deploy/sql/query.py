@@ -33,7 +33,7 @@ class Engine:
 
 
 DUCKDB = Engine(
-    # It has no limit on columns, but plans wide steps slowly.
+    # It has no limit on columns, but needs time and memory for each.
     *("duckdb", "DuckDB", 10_000, "({})", "CHR", "GREATEST", "STRPOS"),
     is_number="REGEXP_MATCHES(TYPEOF({x}), '^(U?[A-Z]*INT|U?INTEGER|FLOAT|DOUBLE|DECIMAL.*)$')",
     as_number="NULLIF(TRY_CAST(CAST({x} AS TEXT) AS DOUBLE), CAST('NaN' AS DOUBLE))",
@@ -103,6 +103,7 @@ class Term:
 
 
 GROUP = 50  # terms in one bracket or call; SQLite allows a function 127 arguments
+SHORT_LIST = 200  # values to look through for each row; a longer list is worth a join
 
 
 class Formulas:
@@ -169,7 +170,12 @@ class Formulas:
     def among(self, x: Term, values: Iterable[Any]) -> Term:
         """Tell whether `x` is one of `values`."""
         listed = list(values)
-        return self.native("({x} IN ({y}))", x=x, y=listed) if listed else self.sql("1 = 0")
+        if not listed:
+            return self.sql("1 = 0")
+        if self.engine is DUCKDB and len(listed) <= SHORT_LIST:
+            # DuckDB makes a join of each IN or LIST_CONTAINS, and n joins take n² to start.
+            return self.native("(COALESCE(LIST_POSITION([{y}], {x}), 0) > 0)", x=x, y=listed)
+        return self.native("({x} IN ({y}))", x=x, y=listed)
 
     def look_up(self, x: Term, table: Mapping[Any, Any], other: Any = None) -> Term:
         """Return `table[x]`, or else `other`."""

@@ -6,6 +6,7 @@
 __all__ = []
 
 # %% ../../../nbs/deploy/sql/rows.ipynb #ad4d3d41
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass
 
@@ -128,7 +129,14 @@ def _level_codes(query: Query, cell: Term, column: Column, encoder: TableEncoder
     return [level_value(query, cell, column.format, one.codes, one.names, one.missing_code, -1)]
 
 # %% ../../../nbs/deploy/sql/rows.ipynb #7ac3a45d
-BATCH = 120  # columns
+MOST_BATCHES = 8  # each takes about twenty of the query's steps
+WHILE_READ, ONCE_READ = 10, 2  # the values that a number takes at those times
+
+
+def batch_size(n_columns: int, room: int) -> int:
+    """Return how many of `n_columns` to read at once, in steps with `room` for so many values."""
+    fitting = (room - ONCE_READ * n_columns) // WHILE_READ
+    return max(fitting, math.ceil(n_columns / MOST_BATCHES))
 
 
 def selected_columns(encoder: TableEncoder, selection: Selection | None) -> list[Column]:
@@ -170,7 +178,7 @@ def encoded_row(
             f"it reads {len(columns):,} columns, and the limit for {query.engine.title} is {most:,}"
         )
     places = {name: j for j, name in enumerate(encoder.numeric_names_)}
-    unread = query.term(None)
+    unread, batch = query.term(None), batch_size(len(columns), most)
     numeric, missing = [unread] * len(places), [unread] * len(places)
     codes = dict.fromkeys(encoder.categorical_names_, unread)
     for count, column in enumerate(columns, 1):
@@ -182,7 +190,7 @@ def encoded_row(
         else:
             found = _level_codes(query, cell, column, encoder)
             codes.update(zip(feature_names(column), found, strict=True))
-        if count % BATCH == 0 or count == len(columns):
+        if count % batch == 0 or count == len(columns):
             query.unreadable = [
                 query.let(query.join("OR", [query.sql("1 = 0"), *query.unreadable]))
             ]
