@@ -54,6 +54,7 @@ parts:
     chapters:
       - file: nbs/data/wild
       - file: nbs/data/fillers
+      - file: nbs/data/conventional
       - file: nbs/data/derived
       - file: nbs/data/scaling
       - file: nbs/data/groups
@@ -67,6 +68,7 @@ parts:
       - file: nbs/models/screens/selection
       - file: nbs/models/screens/rare
       - file: nbs/models/screens/sample
+      - file: nbs/models/screens/seams
       - file: nbs/models/screens/cautions
       - file: nbs/models/mixture/columns
       - file: nbs/models/mixture/em

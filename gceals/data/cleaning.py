@@ -13,14 +13,15 @@ import pandas as pd
 
 from gceals.data.cells import LARGEST, native, parse, without_codes
 from gceals.data.columns import Role
+from gceals.data.conventional import find_off_scale, find_skips, first_days
 from gceals.data.derived import beyond_clean
 from gceals.data.doubts import Doubt, counted, spell_setting
 from gceals.data.features import ReadColumn, as_floats, typed_features
-from gceals.data.fencing import Coded, fence_all, has_numbers, plain_numbers
-from gceals.data.fillers import find_fillers, find_minus_ones, find_zeros
+from gceals.data.fencing import MOST_SHOWN, Coded, fence_all, has_numbers, plain_numbers
+from gceals.data.fillers import StandIns, find_fillers, find_minus_ones, find_zeros
 from gceals.data.guessing import infer_column
 from gceals.data.requests import Request
-from gceals.data.wild import find_codes, outcome_codes
+from gceals.data.wild import FEWEST_REPEATS, find_codes, find_fences, outcome_codes
 
 # %% ../../nbs/data/cleaning.ipynb #80bc89f9
 def _as_text(codes: list[float]) -> list[str]:
@@ -36,15 +37,19 @@ def _spellings(read: ReadColumn, codes: list[float]) -> list[str]:
     return plain + [str(cell) for cell in without_codes(coded, plain).dropna().unique()]
 
 
-def _without(read: ReadColumn, codes: list[float], request: Request) -> ReadColumn:
-    """Read a column again, with `codes` as empty cells."""
-    request = replace(request, missing=(*read.form.missing, *_spellings(read, codes)))
+def _without_spellings(read: ReadColumn, spellings: list[str], request: Request) -> ReadColumn:
+    """Read a column again, with these cells as empty ones."""
+    request = replace(request, missing=(*read.form.missing, *spellings))
     column, parsed = infer_column(read.cells, request, noted=read.form)
     if column.role is Role.IDENTIFIER:  # what is left looks like one, but no identifier has codes
         column, parsed = infer_column(
             read.cells, replace(request, role=Role.NUMERIC), noted=read.form
         )
     return ReadColumn(column, column.format or read.form, read.cells, parsed)
+
+
+def _without(read: ReadColumn, codes: list[float], request: Request) -> ReadColumn:
+    return _without_spellings(read, _spellings(read, codes), request)
 
 
 def _code_doubt(name: str, numbers: np.ndarray, codes: list[float]) -> Doubt:
@@ -68,17 +73,23 @@ def _as_it_was(read: ReadColumn, numbers: np.ndarray, guessed: list[float]) -> C
     return Coded(numbers, is_code) if is_code.any() else None
 
 
-def _empty_codes(
-    used: dict[str, ReadColumn], requests: dict[str, Request]
-) -> tuple[list[Doubt], dict[str, Coded]]:
-    """Empty the codes. Return the doubts, and each coded column as it was."""
-    numbers = {
+def _numbers(used: dict[str, ReadColumn]) -> dict[str, np.ndarray]:
+    """Return the screened columns of numbers, ratings included, in their own units."""
+    return {
         name: as_floats(typed_features(read, {})[name])
         for name, read in used.items()
         if has_numbers(read)
     }
-    doubts, coded = [], {}
-    for name, codes in zip(numbers, find_codes(list(numbers.values())), strict=True):
+
+
+def _empty_codes(
+    used: dict[str, ReadColumn], requests: dict[str, Request]
+) -> tuple[list[Doubt], dict[str, Coded]]:
+    """Empty the codes. Return the doubts, and each coded column as it was."""
+    numbers, doubts, coded = _numbers(used), [], {}
+    columns = list(numbers.values())
+    for name, far, near in zip(numbers, find_codes(columns), find_off_scale(columns), strict=True):
+        codes = sorted({*far, *near})
         if own := _as_it_was(used[name], numbers[name], codes):
             coded[name] = own
         if codes:
@@ -89,6 +100,7 @@ def _empty_codes(
 # %% ../../nbs/data/cleaning.ipynb #42ff300d
 _APART = "apart from its other values, as a missing-value code would be"
 _CENTRAL = "at the centre of its other values, as a mean or median that filled gaps would be"
+_SKIPPED = "in the same rows as other columns with its scale, as a skipped page would be"
 _FILLER_SCREENS = ((find_minus_ones, _APART), (find_zeros, _APART), (find_fillers, _CENTRAL))
 
 
@@ -101,20 +113,56 @@ def _filler_doubt(name: str, numbers: np.ndarray, value: float, where: str, sure
             "They are used as they are, and may become a cluster. If they stand for empty cells, "
             f"pass {spell_setting(name, spelled)}."
         )
-    cause = f"{where} {sure} {value if where == _APART else ''}"
+    cause = f"{where} {sure} {'' if where == _CENTRAL else value}"
     return Doubt(cause, name, f"Column {name!r} has {value:.6g} in {cells}, {where}. {action}")
 
 
+def _empty_stand_ins(
+    used: dict[str, ReadColumn],
+    requests: dict[str, Request],
+    numbers: dict[str, np.ndarray],
+    found: StandIns,
+    where: str,
+) -> list[Doubt]:
+    """Empty the sure values that a screen `found` among `numbers`, and word all its doubts."""
+    names, doubts = list(numbers), []
+    for j, value in (found.sure | found.doubtful).items():
+        name = names[j]
+        doubts.append(_filler_doubt(name, numbers[name], value, where, j in found.sure))
+        if j in found.sure:
+            used[name] = _without(used[name], [value], requests[name])
+    return doubts
+
+
 def _empty_fillers(used: dict[str, ReadColumn], requests: dict[str, Request]) -> list[Doubt]:
-    doubts = []
+    numbers = _numbers(used)
+    doubts = _empty_stand_ins(used, requests, numbers, find_skips(list(numbers.values())), _SKIPPED)
     for screen, where in _FILLER_SCREENS:
         numbers = {name: as_floats(used[name].parsed) for name in plain_numbers(used)}
-        names, found = list(numbers), screen(list(numbers.values()))
-        for j, value in (found.sure | found.doubtful).items():
-            name = names[j]
-            doubts.append(_filler_doubt(name, numbers[name], value, where, j in found.sure))
-            if j in found.sure:
-                used[name] = _without(used[name], [value], requests[name])
+        doubts += _empty_stand_ins(used, requests, numbers, screen(list(numbers.values())), where)
+    return doubts
+
+# %% ../../nbs/data/cleaning.ipynb #73db02cd
+def _first_day_doubt(name: str, days: list[str], n_cells: int) -> Doubt:
+    shown = ", ".join(days)
+    message = (
+        f"Column {name!r} has {shown} in {counted(n_cells, 'cell')}, which systems write for a "
+        f"missing date. They are read as empty. If they are real, pass {spell_setting(name)}."
+    )
+    return Doubt(f"first day {shown}", name, message)
+
+
+def _empty_first_days(used: dict[str, ReadColumn], requests: dict[str, Request]) -> list[Doubt]:
+    doubts = []
+    for name, read in used.items():
+        if not (read.column.screened and read.column.role is Role.DATE):
+            continue
+        days = as_floats(read.parsed)
+        if found := first_days(days):
+            cells = read.cells[np.isin(days, list(found.values()))]
+            doubts.append(_first_day_doubt(name, list(found), len(cells)))
+            spellings = [*found, *map(str, without_codes(cells, found).dropna().unique())]
+            used[name] = _without_spellings(read, spellings, requests[name])
     return doubts
 
 # %% ../../nbs/data/cleaning.ipynb #194a483f
@@ -127,15 +175,39 @@ def _outcome_doubt(name: str, numbers: np.ndarray, code: float) -> Doubt:
     return Doubt(f"outcome {spelled}", name, message)
 
 
+def _far_outcome_doubt(name: str, far: np.ndarray) -> Doubt:
+    shown = ", ".join(_as_text(np.unique(far)[-MOST_SHOWN:].tolist()))
+    message = (
+        f"Column {name!r} has {counted(len(far), 'cell')} far outside its other values ({shown}). "
+        f"They count in its averages. Empty them or, if they are real, pass {spell_setting(name)}."
+    )
+    return Doubt("far outcome", name, message)
+
+
+def _has_minus_ones(numbers: np.ndarray) -> bool:
+    """Tell whether -1 repeats as the only negative value, in a column that is no mere sign."""
+    negatives, others = numbers[numbers < 0], np.unique(numbers[numbers >= 0])
+    return len(negatives) >= FEWEST_REPEATS and bool((negatives == -1).all()) and len(others) > 1
+
+
+def _outcome_doubts(name: str, numbers: np.ndarray, doubtful: list[float]) -> list[Doubt]:
+    """Ask about the `doubtful` codes of a column, and about what else may spoil its averages."""
+    rest = np.where(np.isin(numbers, doubtful), np.nan, numbers)
+    codes = [*doubtful, -1.0] if _has_minus_ones(rest) else doubtful
+    doubts = [_outcome_doubt(name, numbers, code) for code in codes]
+    if fences := find_fences([rest])[0]:
+        doubts.append(_far_outcome_doubt(name, rest[fences.outside(rest)]))
+    return doubts
+
+
 def _empty_profile_codes(
     profiled: dict[str, ReadColumn], coded: dict[str, Coded], requests: dict[str, Request]
 ) -> list[Doubt]:
     proven = {float(code) for own in coded.values() for code in np.unique(own.numbers[own.is_code])}
     doubts = []
-    for name in [name for name, read in profiled.items() if has_numbers(read)]:
-        numbers = as_floats(typed_features(profiled[name], {})[name])
+    for name, numbers in _numbers(profiled).items():
         sure, doubtful = outcome_codes(numbers, proven)
-        doubts += [_outcome_doubt(name, numbers, code) for code in doubtful]
+        doubts += _outcome_doubts(name, np.where(np.isin(numbers, sure), np.nan, numbers), doubtful)
         if sure:
             doubts.append(_code_doubt(name, numbers, sure))
             profiled[name] = _without(profiled[name], sure, requests[name])
@@ -152,7 +224,7 @@ def clean(
     used = {read.column.name: read for read in columns if read.column.role.is_used}
     profiled = {read.column.name: read for read in columns if read.column.role is Role.PROFILE}
     doubts, coded = _empty_codes(used, requests)
-    doubts += _empty_fillers(used, requests)
+    doubts += _empty_fillers(used, requests) + _empty_first_days(used, requests)
     doubts += fence_all(used, coded, counting)
     doubts += _empty_profile_codes(profiled, coded, requests)
     return [*used.values(), *profiled.values()], doubts

@@ -26,6 +26,10 @@ def _spelled_as_code(value: float) -> bool:
     return re.fullmatch(r"-?(9+[78]?|77+|88+)(\.9+)?", f"{value:.15g}") is not None
 
 
+def _are_prices(values: np.ndarray) -> bool:
+    return all(f"{value:.15g}".endswith("9") for value in values)
+
+
 def _span(rest: np.ndarray) -> float:
     if len(rest) < MANY_VALUES and (rest % 1).any():
         return float(max(np.ptp(rest), np.abs(rest).max()))
@@ -39,7 +43,7 @@ def _are_codes(ends: np.ndarray, counts: np.ndarray, rest: np.ndarray) -> bool:
     if counts.max() < FEWEST_REPEATS or (ends == 0).any():
         return False
     gap = max(ends.min() - rest[-1], rest[0] - ends.max()) / _span(rest)
-    if all(map(_spelled_as_code, ends)):
+    if all(map(_spelled_as_code, ends)) and not (ends.min() > 0 and _are_prices(rest)):
         only_negatives = ends.max() <= LEAST_NEGATIVE_CODE and rest[0] >= 0
         return bool(gap >= NINES_GAP or only_negatives)
     needed = CODE_GAP if len(rest) >= MANY_VALUES else WILD_GAP

@@ -23,7 +23,7 @@ from gceals.models.mixture.floors import find_lifts
 from gceals.models.mixture.resume import resume_target
 from gceals.models.mixture.search import Problem
 from gceals.models.mixture.target import Target, find_target, plain_target
-from gceals.models.screens.cautions import island_notes, lone_column_notes, repeat_notes
+from gceals.models.screens.cautions import island_notes, lone_column_notes, repeat_notes, seam_notes
 from gceals.models.screens.gaps import GAPS
 from gceals.models.screens.rare import thin
 from gceals.models.screens.sample import (
@@ -259,9 +259,11 @@ def _account_for(
     if model.scaling != "auto":
         return
     names, blocks = model.encoder_.encoded_names(), posed.found.blocks
-    model.notes_ += island_notes(seen, labels, blocks, names)
-    model.notes_ += lone_column_notes(seen, labels, blocks, model.column_use_["weight"])
-    model.notes_ += repeat_notes(posed.problem.data)
+    weights = model.column_use_["weight"]
+    cautions = island_notes(seen, labels, blocks, names)
+    cautions += lone_column_notes(seen, labels, blocks, weights)
+    cautions += seam_notes(seen, labels, weights, cautions)
+    model.notes_ += cautions + repeat_notes(posed.problem.data)
 
 
 def _lifted_labels(model: SearchingClusterer, data: Encoded) -> np.ndarray:

@@ -105,6 +105,7 @@ def _rank_correlations(numbers: np.ndarray) -> np.ndarray:
 
 # %% ../../../nbs/models/screens/copies.ipynb #d7cc5757
 MOST_VALUES = 100  # of a number that the first test applies to
+TIERS = (3, 4, 5)  # values; such a number yields to its name
 MOST_MISSES = 2
 MOST_PAIRS = 100_000
 MANY_REPEATS = 0.25  # of the rows
@@ -153,7 +154,8 @@ def find_copies(
 
     copies: dict[int, int] = {}
     unclaimed = ~wanted
-    for b in np.lexsort((~is_number, -n_values, ~wanted)).tolist():
+    yields_in_a_tie = np.where(np.isin(n_values, TIERS), is_number, ~is_number)
+    for b in np.lexsort((yields_in_a_tie, -n_values, ~wanted)).tolist():
         if b in copies:
             continue
         unclaimed[b], claims = False, []
