@@ -98,6 +98,41 @@ def test_the_first_day_of_a_clock_is_no_birthday(day, form, tmp_path):
     assert np.array_equal(labels, model.predict(table))
 
 
+@pytest.mark.parametrize("form", ["%Y-%m-%d %H:%M:%S", "%Y-%m-%dT%H:%M:%SZ", "%Y/%m/%d"])
+def test_a_stand_in_date_is_empty_in_a_spelling_that_the_fit_did_not_see(form):
+    days = pd.to_timedelta(np.random.default_rng(0).integers(300, size=N) + 200 * GROUP, "D")
+    seen = pd.Series(pd.Timestamp("2022-01-01") + days).mask(BATCH, pd.Timestamp("1970-01-01"))
+    model, later = fit(patients().assign(seen=seen)), patients().assign(seen=seen.dt.strftime(form))
+    assert np.array_equal(model.encoder_.typed(later)["seen"].isna(), BATCH)
+    assert not model.encoder_.check(later).messages()
+    assert not gceals.drift(model, later)["alarm"].any()
+
+
+@pytest.mark.parametrize("usual, others", [(7, range(6)), (7, range(1, 6)), (8, range(2, 7))])
+def test_a_true_group_past_the_scale_stays(usual, others):
+    answers = np.random.default_rng(0).choice(others, (N, 4))
+    answers[BATCH] = usual
+    table = pd.DataFrame(answers).add_prefix("days")
+    assert not TableEncoder("auto").fit(table).typed(table).isna().any(axis=None)
+
+
+@pytest.mark.parametrize("are_seen", [False, True])
+def test_the_zeros_of_healthy_people_stay(are_seen):
+    rng, table = np.random.default_rng(0), survey()[["q0", "q1", "q2"]]
+    if are_seen:
+        table = survey().iloc[:, :8].assign(fever=rng.normal(38 - BATCH, 0.5))
+    symptoms = survey().iloc[:, 8:].to_numpy() if are_seen else rng.integers(1, 6, (N, 4))
+    table = table.join(pd.DataFrame(symptoms * ~BATCH[:, None]).add_prefix("symptom"))
+    assert not TableEncoder("auto").fit(table).typed(table).isna().any(axis=None)
+
+
+@pytest.mark.parametrize("level", ["Not given", "Not selected", "Select"])
+def test_a_true_level_is_no_placeholder(level):
+    levels = np.array([level, "oral", "injected"])[GROUP]
+    model = fit(patients().assign(first=levels, second=np.roll(levels, 3)), 3)
+    assert not any("taken for being empty" in note for note in model.notes_)
+
+
 def test_years_that_are_written_as_dates_keep_1970():
     years = pd.to_datetime(np.random.default_rng(0).integers(1950, 2000, N).astype(str))
     assert not TableEncoder("auto").fit(patients().assign(founded=years)).warnings_
@@ -127,7 +162,15 @@ def with_birth_years(table):
     return table.assign(age=table["age"].mask(BATCH, 2024 - table["age"]))
 
 
-@pytest.mark.parametrize("spoil, name", [(with_two_sources, "sex"), (with_birth_years, "age")])
+def with_two_laboratories(table):
+    table.loc[BATCH, ["glucose", "fat"]] /= [18, 38.7]
+    return table
+
+
+@pytest.mark.parametrize(
+    "spoil, name",
+    [(with_two_sources, "sex"), (with_birth_years, "age"), (with_two_laboratories, "glucose")],
+)
 def test_a_batch_that_takes_clusters_is_named(spoil, name):
     cautions = list(filter(is_about_dirt, fit(spoil(patients()), 6).notes_))
     assert len(cautions) == 1 and repr(name) in cautions[0]
@@ -149,18 +192,18 @@ def test_the_pieces_of_two_categories_are_their_sources(rng, n_sources, n_levels
     assert ari(source, pieces) == 1 and level_parts(first % 10, second % 10) == []
 
 
-@pytest.mark.parametrize(
-    "factors, named",
-    [
-        ({"glucose": 18, "fat": 38.7}, ["glucose", "fat"]),
-        ({"height": 2.54, "weight": 0.45}, ["height"]),
-    ],
-)
-def test_two_columns_that_change_unit_together_are_named(factors, named):
+def test_heights_in_inches_are_named_though_pounds_vouch_for_them():
     table = patients()
-    table.loc[BATCH, list(factors)] /= list(factors.values())
-    said = " ".join(TableEncoder("auto").fit(table).warnings_)
-    assert all(f"Column {name!r} may mix two units" in said for name in named)
+    table.loc[BATCH, ["height", "weight"]] /= [2.54, 0.4536]
+    (warning,) = TableEncoder("auto").fit(table).warnings_
+    assert "Column 'height' may mix two units" in warning
+
+
+def test_children_are_no_second_unit():
+    table = patients()
+    table.loc[BATCH, ["age", "weight"]] = np.random.default_rng(0).normal([8, 28], 2, (N // 4, 2))
+    table.loc[~BATCH, "weight"] = np.random.default_rng(1).normal(71, 5, N - N // 4)
+    assert not TableEncoder("auto").fit(table).warnings_
 
 
 @pytest.mark.parametrize("fees", [(19, 49, 199), (9.99, 19.99, 99.99), (9, 29, 99)])

@@ -194,6 +194,11 @@ def _read_codes(codes: tuple[Any, ...]) -> tuple[pd.Series, np.ndarray]:
     return texts, numbers[~np.isnan(numbers)]
 
 
+def _dates_among(codes: pd.Series) -> pd.Series:
+    written_as_dates = codes[matches(codes, r"\d{4}-.*")]
+    return pd.to_datetime(written_as_dates, format="ISO8601", errors="coerce").dropna()
+
+
 def without_codes(column: pd.Series, codes: Iterable[Any]) -> pd.Series:
     """Return a column with every cell that holds one of `codes` made empty."""
     if not (codes := tuple(codes)):
@@ -204,16 +209,25 @@ def without_codes(column: pd.Series, codes: Iterable[Any]) -> pd.Series:
             numbers = numbers.astype(np.float32)
         coded = np.isin(column.to_numpy(float, na_value=np.nan), numbers)
     elif column.dtype.kind == "M":
-        dates = pd.to_datetime(
-            wanted[matches(wanted, r"\d{4}-.*")], format="ISO8601", errors="coerce"
-        )
-        coded = parse(column, CellFormat("date")).isin(dates.dropna()).to_numpy()
+        coded = parse(column, CellFormat("date")).isin(_dates_among(wanted)).to_numpy()
     else:
         positions, texts = distinct_cells(column)
         by_text = plain_spelling(texts).isin(plain_spelling(wanted)).to_numpy(bool)
         figures = texts.where(matches(texts, "[^<>a-zA-Z]*"), "")  # 99.0 and $99, but not <99
         by_value = np.isin(read_numbers(figures, CellFormat("number")), numbers)
         coded = (by_text | by_value)[positions]
+    return column.mask(coded) if coded.any() else column
+
+
+def uncoded(column: pd.Series, form: CellFormat) -> pd.Series:
+    """Empty the codes of a format. A date such as 1970-01-01 is one in each of its spellings."""
+    column = without_codes(column, form.missing)
+    if form.kind != "date" or not form.missing:
+        return column
+    dates = _dates_among(_read_codes(tuple(form.missing))[0])
+    if dates.empty:
+        return column
+    coded = parse(column, form).isin(dates).to_numpy()
     return column.mask(coded) if coded.any() else column
 
 # %% ../../nbs/data/cells.ipynb #7633ae0a
@@ -238,7 +252,7 @@ def _refuse_enormous(numbers: pd.Series) -> None:
 
 def read_column(column: pd.Series, form: CellFormat) -> pd.Series:
     """Parse a column into floats, ranks, datetimes or level keys. Refuse infinite numbers."""
-    column = without_codes(native(column), form.missing)
+    column = uncoded(native(column), form)
     if form.kind == "boolean" and column.dtype.kind in "biuf":
         values = column.to_numpy(float, na_value=np.nan)
         if is_binary(values):
@@ -279,7 +293,7 @@ def cell_doubts(column: pd.Series, form: CellFormat, parsed: pd.Series) -> list[
     """Return every doubt about a column that was `parsed` as numbers, ranks or dates."""
     if form.kind == "number" and column.dtype.kind in "iufm":
         return []
-    column = without_codes(column, form.missing)
+    column = uncoded(column, form)
     doubts = []
     if len(strays := stray_cells(column, parsed)):
         doubts.append(Doubt("stray", column.name, describe_strays(column.name, strays)))

@@ -155,17 +155,19 @@ def _first_day_doubt(name: str, days: list[str], n_cells: int) -> Doubt:
 def _empty_first_days(used: dict[str, ReadColumn], requests: dict[str, Request]) -> list[Doubt]:
     doubts = []
     for name, read in used.items():
-        if not (read.column.screened and read.column.role is Role.DATE):
+        if not (read.column.screened and read.column.kind is Role.DATE):
             continue
         days = as_floats(read.parsed)
         if found := first_days(days):
-            cells = read.cells[np.isin(days, list(found.values()))]
-            doubts.append(_first_day_doubt(name, list(found), len(cells)))
-            spellings = [*found, *map(str, without_codes(cells, found).dropna().unique())]
-            used[name] = _without_spellings(read, spellings, requests[name])
+            n_cells = int(np.isin(days, list(found.values())).sum())
+            doubts.append(_first_day_doubt(name, list(found), n_cells))
+            used[name] = _without_spellings(read, list(found), requests[name])
     return doubts
 
 # %% ../../nbs/data/cleaning.ipynb #194a483f
+MOST_MINUS_ONES = 0.2  # of the rows; with more, -1 is likelier a step of the outcome
+
+
 def _outcome_doubt(name: str, numbers: np.ndarray, code: float) -> Doubt:
     (spelled,), cells = _as_text([code]), counted(int((numbers == code).sum()), "cell")
     message = (
@@ -185,9 +187,10 @@ def _far_outcome_doubt(name: str, far: np.ndarray) -> Doubt:
 
 
 def _has_minus_ones(numbers: np.ndarray) -> bool:
-    """Tell whether -1 repeats as the only negative value, in a column that is no mere sign."""
+    """Tell whether -1 is the only negative value, in a few cells, beside two values or more."""
     negatives, others = numbers[numbers < 0], np.unique(numbers[numbers >= 0])
-    return len(negatives) >= FEWEST_REPEATS and bool((negatives == -1).all()) and len(others) > 1
+    are_few = FEWEST_REPEATS <= len(negatives) <= MOST_MINUS_ONES * len(numbers)
+    return are_few and bool((negatives == -1).all()) and len(others) > 1
 
 
 def _outcome_doubts(name: str, numbers: np.ndarray, doubtful: list[float]) -> list[Doubt]:
@@ -227,4 +230,5 @@ def clean(
     doubts += _empty_fillers(used, requests) + _empty_first_days(used, requests)
     doubts += fence_all(used, coded, counting)
     doubts += _empty_profile_codes(profiled, coded, requests)
+    doubts += _empty_first_days(profiled, requests)
     return [*used.values(), *profiled.values()], doubts

@@ -13,7 +13,7 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from .cells import cell_doubts, read_column, stray_cells, without_codes
+from .cells import cell_doubts, read_column, stray_cells, uncoded
 from .columns import Column, Role
 from .doubts import Doubt, counted
 from .encoded import Levels, fit_levels
@@ -59,7 +59,7 @@ class ReadColumn:
     @cached_property
     def uncoded(self) -> pd.Series:
         """The cells, with the codes for a missing value made empty."""
-        return without_codes(self.cells, self.form.missing)
+        return uncoded(self.cells, self.form)
 
     @cached_property
     def features(self) -> dict[str, pd.Series]:

@@ -21,11 +21,9 @@ from gceals.data.units import (
     any_follows,
     any_level_sees,
     as_witnesses,
-    is_unseen,
     mixed_units,
     periods,
     power_of_ten,
-    split_alike,
     two_scales,
 )
 from gceals.data.wild import FEWEST_REPEATS, Fences, fence_off, find_fences, own_codes
@@ -181,10 +179,6 @@ def _find_units(used: dict[str, ReadColumn], counting: np.ndarray) -> dict[str, 
         other_numbers = np.delete(numbers, names.index(name), axis=1)
         if units := mixed_units(columns[name], scales, other_numbers, categories):
             found[name] = units
-        elif companions := split_alike(name, columns, split):
-            others = np.delete(numbers, [names.index(own) for own in [name, *companions]], axis=1)
-            if is_unseen(columns[name], scales, others):
-                found[name] = MixedUnits(scales, sure=False)
     return found
 
 # %% ../../nbs/data/fencing.ipynb #2a459e41

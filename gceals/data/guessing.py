@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from .cells import infer_format, is_binary, read_column, without_codes
+from .cells import infer_format, is_binary, read_column, uncoded, without_codes
 from .columns import MAX_LEVELS, Column, Role
 from .doubts import quoted
 from .durations import HOURS_FIRST
@@ -210,6 +210,9 @@ def infer_column(
         noted = CellFormat("number", unit=HOURS_FIRST, symbol=CLOCK)
     cells = without_codes(native(cells), codes)
     role, reason, form, parsed = _read(cells, request.role, infer, noted)
+    if form.kind == "date" and codes:  # only now can we tell their other spellings
+        cells = uncoded(cells, replace(form, missing=codes))
+        role, reason, form, parsed = _read(cells, request.role, infer, noted)
     if request.role is Role.NUMERIC and parsed.isna().all():
         words = with_values(*sample_cells(cells))[0]
         if len(words):

@@ -9,6 +9,7 @@ __all__ = ['TableClusterer', 'ProbabilisticMixin', 'EmbeddingMixin']
 import warnings
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from functools import partial
 from numbers import Integral
 from types import MappingProxyType
 from typing import Any, Self, TypeVar, dataclass_transform
@@ -71,6 +72,14 @@ def _is_partitioned(X: Any) -> bool:
     """Tell a Dask DataFrame, without importing Dask."""
     return hasattr(type(X), "map_partitions")
 
+
+def _judge(model: "Labeller", chunk: Encoded) -> np.ndarray:
+    """Return each row's cluster, its confidence, and its distance from the fitted rows."""
+    scores = model._public_scores(chunk)
+    confidence = model._probabilities(chunk, scores).max(axis=1)
+    distance = model.extent_.distance(chunk, model.watched_)
+    return np.c_[model._best(scores), confidence, distance]
+
 # %% ../../nbs/models/base.ipynb #82689ff7
 class Labeller:
     """What a fitted `TableClusterer` says about rows."""
@@ -116,13 +125,7 @@ class Labeller:
         if check_drift:
             for message in drift_messages(self.encoder_, self.summaries_, X, self.watched_):
                 warnings.warn(message, ClusteringWarning, stacklevel=2)
-
-        def judge(chunk: Encoded) -> np.ndarray:
-            scores = self._public_scores(chunk)
-            confidence = self._probabilities(chunk, scores).max(axis=1)
-            distance = self.extent_.distance(chunk, self.watched_)
-            return np.c_[self._best(scores), confidence, distance]
-
+        judge = partial(_judge, self)
         cluster, confidence, distance = by_chunk(judge, data).T if len(data) else np.empty((3, 0))
         novel = strange | (distance > self.extent_.limit)
         result = pd.DataFrame(

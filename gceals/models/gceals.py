@@ -33,7 +33,7 @@ from gceals.models.mixture.columns import often_missing
 from gceals.models.mixture.filling import fill_gaps
 from gceals.models.mixture.search import Problem
 from gceals.models.screens.selection import stretches
-from gceals.models.searching import SearchingClusterer, target_for
+from gceals.models.searching import SearchingClusterer, count_for, target_for
 
 # %% ../../nbs/models/gceals.ipynb #184d4b85
 def _clusterer_target(clusterer: Any, X: np.ndarray, asked: Any, seed: int) -> np.ndarray:
@@ -117,6 +117,21 @@ def _can_start_warm(model: "GCEALS", network: DenseAutoencoder, n_features: int)
         and network.latent_dim <= n_features
         and all(width >= 2 * network.latent_dim for width in network.hidden)
     )
+
+
+def _target(
+    model: "GCEALS", problem: Problem, X: np.ndarray, asked: range, rng: np.random.Generator
+) -> tuple[np.ndarray, bool]:
+    """Return P, and whether its clusters are shapes."""
+    if model.target != "auto" and problem.data.weights is not None:
+        model._warn(_ROWS_COUNT_ALIKE)
+    if not isinstance(model.target, str):
+        count = asked[0] if isinstance(model.n_clusters, Integral) else "auto"
+        return _clusterer_target(model.target, X.astype(float), count, _seed(rng)), False
+    if model.target != "auto":
+        return paper_target(X, model.target, count_for(model, problem, asked), _seed(rng)), False
+    target = target_for(model, problem, asked, rng)
+    return target.memberships, target.shapes is not None
 
 # %% ../../nbs/models/gceals.ipynb #a989d58f
 SKETCHED_ROWS = 1000  # of each cluster
@@ -225,7 +240,7 @@ class GCEALS(SearchingClusterer, NeuralClusterer):
 
     def _fit_problem(self, problem: Problem, asked: range, rng: np.random.Generator) -> None:
         data = problem.data
-        p, has_shapes = self._target(problem, _stretched(self, data), asked, rng)
+        p, has_shapes = _target(self, problem, _stretched(self, data), asked, rng)
         self.flagged_, self.landmarks_ = often_missing(data), None
         if problem.careful and not problem.use_gaps:
             self.landmarks_ = _landmarks(self, data, p.argmax(axis=1))
@@ -254,20 +269,6 @@ class GCEALS(SearchingClusterer, NeuralClusterer):
             members = np.eye(p.shape[1])[self.trained_.scores(X).argmax(axis=1)]
             self.origin_ = np.average(codes, axis=0, weights=data.weights)
             self.projection_ = rounding_map(codes - self.origin_, members * row_weights)
-
-    def _target(
-        self, problem: Problem, X: np.ndarray, asked: range, rng: np.random.Generator
-    ) -> tuple[np.ndarray, bool]:
-        """Return P, and whether its clusters are shapes."""
-        if self.target != "auto" and problem.data.weights is not None:
-            self._warn(_ROWS_COUNT_ALIKE)
-        if not isinstance(self.target, str):
-            count = asked[0] if isinstance(self.n_clusters, Integral) else "auto"
-            return _clusterer_target(self.target, X.astype(float), count, _seed(rng)), False
-        if self.target != "auto":
-            return paper_target(X, self.target, self._count(problem, asked), _seed(rng)), False
-        target = target_for(self, problem, asked, rng)
-        return target.memberships, target.shapes is not None
 
     def _inputs(self, data: Encoded) -> np.ndarray:
         """Return the selected columns, stretched, and the gaps of those that often have them."""

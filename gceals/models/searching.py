@@ -177,17 +177,6 @@ class SearchingClusterer(_Fitted, ProbabilisticMixin, TableClusterer):
             fewest = most = self._start.shape[1]
         return range(fewest, most + 1)
 
-    def _count(self, problem: Problem, asked: range) -> int:
-        """Return the number of clusters asked for, or choose one and keep the evidence."""
-        if isinstance(self.n_clusters, Integral):
-            return asked[0]
-        count = choose_count(problem, asked[0], asked[-1])
-        self.k_evidence_ = count.evidence
-        self.notes_ += _count_notes(count)
-        if self.n_clusters == "auto" and count.n_clusters == self.max_clusters > 2:
-            self._warn(_MAY_HOLD_MORE.format(count=count.n_clusters))
-        return count.n_clusters
-
     def _learn(
         self, data: Encoded, asked: range, rng: np.random.Generator
     ) -> tuple[Any, Encoded, np.ndarray]:
@@ -332,6 +321,18 @@ def _count_notes(count: Count) -> list[str]:
         f"{count.n_clusters} scored best; choose another if it is easier to use."
     ]
 
+
+def count_for(model: SearchingClusterer, problem: Problem, asked: range) -> int:
+    """Return the number of clusters asked for, or choose one and keep the evidence."""
+    if isinstance(model.n_clusters, Integral):
+        return asked[0]
+    count = choose_count(problem, asked[0], asked[-1])
+    model.k_evidence_ = count.evidence
+    model.notes_ += _count_notes(count)
+    if model.n_clusters == "auto" and count.n_clusters == model.max_clusters > 2:
+        model._warn(_MAY_HOLD_MORE.format(count=count.n_clusters))
+    return count.n_clusters
+
 # %% ../../nbs/models/searching.ipynb #e9c60de5
 CLOSE_CALL = (
     "A quite different grouping scored almost as well, so other rows could give other clusters. "
@@ -350,7 +351,7 @@ def target_for(
             return resume_target(problem, rng)
         if problem.plain:
             return plain_target(problem, asked[0], rng)
-        target = find_target(problem, model._count(problem, asked), rng)
+        target = find_target(problem, count_for(model, problem, asked), rng)
     if target.close_call:
         model.notes_.append(CLOSE_CALL)
     return target

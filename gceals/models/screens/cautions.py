@@ -15,7 +15,7 @@ from gceals.data.encoded import Encoded
 from gceals.models.rows import row_hashes
 from gceals.models.screens.copies import cells_of
 from gceals.models.screens.dependence import NARROW, contrasts, explained
-from gceals.models.screens.seams import find_seams
+from gceals.models.screens.seams import Seam, find_seams
 
 # %% ../../../nbs/models/screens/cautions.ipynb #abb472f1
 FOLLOWED, PASSED_BY = 0.25, 0.05  # of a column
@@ -65,9 +65,9 @@ PLAINLY, FAINTLY = 1e-6, 0.01  # p-values
 _ALONE = "alone, though that column is related to others"
 
 
-def _differences(cells: np.ndarray, n_numeric: int, labels: np.ndarray) -> np.ndarray:
-    """Return the p-value of each cluster's difference from the rest in each column, (K, m)."""
-    members, chances = np.eye(labels.max() + 1)[labels], []
+def _differences(cells: np.ndarray, n_numeric: int, members: np.ndarray) -> np.ndarray:
+    """Return the p-value, (K, m), that each set of `members`, (n, K), differs from the rest."""
+    chances = []
     for j, column in enumerate(cells.T):
         own, known = contrasts(column, j < n_numeric), ~np.isnan(column)
         shares = members[known].sum(axis=0) / max(1, known.sum())
@@ -82,9 +82,9 @@ def lone_column_notes(
     """Name the numbers of the widest block that set a cluster apart, without a weight's help."""
     if not blocks or len(blocks[0]) > NARROW:
         return []
-    main, lone = blocks[0], set()
+    main, lone, members = blocks[0], set(), np.eye(labels.max() + 1)[labels]
     n_numeric = int(np.count_nonzero(main < data.numeric.shape[1]))
-    for chances in _differences(cells_of(data)[:, main], n_numeric, labels):
+    for chances in _differences(cells_of(data)[:, main], n_numeric, members):
         first, second = np.argsort(chances)[:2]
         if first < n_numeric and chances[first] < PLAINLY and chances[second] * len(main) > FAINTLY:
             lone.add(main[first])
@@ -109,23 +109,37 @@ def _seam_note(names: list[str], share: float, n_clusters: int) -> str:
     )
 
 
+def _n_filled(seam: Seam, labels: np.ndarray) -> int:
+    """Count the clusters that hold little but the rows of a seam."""
+    return int((pd.Series(seam.rows).groupby(labels).mean() >= NEARLY_ALL).sum())
+
+
+def _unseen(seams: list[Seam], cells: np.ndarray, n_numeric: int) -> list[Seam]:
+    """Keep the seams whose rows differ from the rest in no other column."""
+    if not seams:
+        return []
+    members, found = np.column_stack([seam.rows for seam in seams]).astype(float), []
+    for seam, chances in zip(seams, _differences(cells, n_numeric, members), strict=True):
+        others = np.delete(chances, list(seam.columns))
+        if len(others) >= FEWEST_WITNESSES and others.min() * len(others) > FAINTLY:
+            found.append(seam)
+    return found
+
+
 def seam_notes(data: Encoded, labels: np.ndarray, weights: pd.Series, said: list[str]) -> list[str]:
     """Name the columns whose seam alone makes clusters, unless the cautions `said` have."""
     used = np.flatnonzero(weights.to_numpy() > 0)
     if len(used) > NARROW:
         return []
     cells, p = cells_of(data)[:, used], int(np.count_nonzero(used < data.numeric.shape[1]))
+    followed = [seam for seam in find_seams(cells, p) if _n_filled(seam, labels)]
     notes: list[str] = []
-    for seam in find_seams(cells, p):
+    for seam in _unseen(followed, cells, p):
         own = weights.iloc[used[sorted(seam.columns)]]
         is_named = any(repr(own.index[0]) in note for note in said + notes)
-        n_filled = int((pd.Series(seam.rows).groupby(labels).mean() >= NEARLY_ALL).sum())
-        if is_named or not n_filled or own.max() > weights.iloc[used].min():
-            continue
-        chances = np.delete(_differences(cells, p, seam.rows.astype(int))[1], list(seam.columns))
-        if len(chances) >= FEWEST_WITNESSES and chances.min() * len(chances) > FAINTLY:
+        if not is_named and own.max() <= weights.iloc[used].min():
             share = float(np.average(seam.rows, weights=data.weights))
-            notes.append(_seam_note(list(own.index), share, n_filled))
+            notes.append(_seam_note(list(own.index), share, _n_filled(seam, labels)))
     return notes
 
 # %% ../../../nbs/models/screens/cautions.ipynb #0d15f1ef

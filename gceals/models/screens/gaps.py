@@ -20,7 +20,7 @@ NO_ANSWER = re.compile(
     r"unknown|unspecified|undefined|unavailable|refused|skipped|prefer not to (say|answer)"
     r"|not (known|available|applicable|asked|answered|stated|specified|provided|recorded|reported)"
     r"|no (data|answer|response|information|value)|does not apply"
-    r"|not (set|selected|given|entered|assigned)|unassigned|(please )?select( one)?|tb[acd]"
+    r"|not set|please select|select one|tba|tbd"
     r"|unbekannt|keine angabe|inconnue?|non renseignée?|desconocid[oa]|sin datos"
     r"|desconhecid[oa]|não informad[oa]|sconosciut[oa]|non specificat[oa]|onbekend"
 )
