@@ -149,6 +149,8 @@ parts:
       - file: nbs/data/fencing
       - file: nbs/data/encoding
       - file: nbs/data/summaries
+      - file: nbs/data/links
+      - file: nbs/data/watch
       - file: nbs/models/rows
       - file: nbs/models/novelty
       - file: nbs/models/base

@@ -14,7 +14,9 @@ from hypothesis import strategies as st
 import gceals
 from gceals.data.columns import ClusteringWarning
 from gceals.data.encoding import TableEncoder
-from gceals.data.summaries import Watch, count_numbers, summarise
+from gceals.data.links import correlations, fit_links
+from gceals.data.summaries import count_numbers, summarise
+from gceals.data.watch import Watch
 
 pytestmark = pytest.mark.filterwarnings("error")
 
@@ -191,3 +193,80 @@ def test_the_pool_may_not_grow_when_no_level_was_near_it():
     rng, large = np.random.default_rng(0), np.full(5, 196.0)
     old, new = (sales(1000, np.r_[large, np.full(10, size)], rng) for size in (2, 25))
     assert any("are rare levels" in change.words for change in town_alarms(old, new))
+
+
+def shoppers(seed, n=600):
+    rng, group = np.random.default_rng(seed), np.arange(n) % 3
+    numbers = rng.normal(np.array([[0, 0, 0, 4], [3, 3, 3, 2], [6, 6, 6, 0]])[group])
+    days = rng.gamma(6, np.array([3, 15, 45])[group]).round()
+    table = pd.DataFrame(numbers, columns=["wine", "meat", "fish", "visits"]).assign(
+        plan=np.array(["basic", "plus", "top"])[np.where(rng.random(n) < 0.8, group, 0)],
+        last_order=pd.Timestamp("2024-06-01") - pd.to_timedelta(days, "D"),
+    )
+    return table.sample(frac=1, random_state=seed, ignore_index=True)
+
+
+@pytest.fixture(scope="module")
+def segments(tmp_path_factory):
+    model = gceals.MixedMixture(3, random_state=0).fit(shoppers(0))
+    return gceals.load(gceals.save(model, tmp_path_factory.mktemp("links") / "model.gceals"))
+
+
+def changes(model, table):
+    return gceals.drift(model, table).query("alarm")["change"].to_dict()
+
+
+@pytest.mark.parametrize("column", ["visits", "plan"])
+def test_a_column_that_was_sorted_alone_is_named(segments, column):
+    new = shoppers(1)
+    assert changes(segments, new) == {}
+    assert changes(segments, new.assign(**{column: np.sort(new[column])})) == {column: "link"}
+
+
+def test_a_block_that_slipped_by_a_row_fails_a_strict_stream(segments, tmp_path):
+    new = shoppers(1)
+    new[["wine", "meat"]] = np.roll(new[["wine", "meat"]], 1, axis=0)
+    new.to_csv(tmp_path / "new.csv", index=False)
+    with pytest.raises(ValueError, match="sorted or pasted apart"):
+        gceals.assign_file(segments, tmp_path / "new.csv", tmp_path / "out.csv", strict=True)
+
+
+def test_a_changed_unit_breaks_no_link_of_its_partners(segments):
+    new = shoppers(1)
+    assert list(changes(segments, new.assign(meat=new["meat"] + 100))) == ["meat"]
+
+
+@settings(max_examples=30, deadline=None, derandomize=True)
+@given(st.integers(0, 10**6), st.integers(1, 5))
+def test_the_counts_of_links_add_up_to_a_correlation(seed, n_chunks):
+    rng = np.random.default_rng(seed)
+    table = pd.DataFrame(rng.normal(3 * rng.normal(size=(200, 1)), 1, (200, 2)), columns=["a", "b"])
+    table = table.mask(rng.random(table.shape) < 0.1)
+    links = fit_links(dict(table.items()))
+    counts = sum(links.count(dict(table[at::n_chunks].items())) for at in range(n_chunks))
+    answers = table.dropna() > pd.Series(links.marks)
+    assert np.array_equal(counts, links.counts)
+    assert correlations(counts)[0][0] == pytest.approx(answers.corr().iloc[0, 1])
+
+
+def test_later_dates_count_where_the_clusters_follow_them(segments):
+    new = shoppers(1)
+    later = new.assign(last_order=new["last_order"] + pd.Timedelta(days=60))
+    assert changes(segments, later) == {"last_order": "range"}
+    without = gceals.MixedMixture(3, column_weights={"last_order": 0}, random_state=0)
+    assert changes(without.fit(shoppers(0)), later) == {}
+
+
+def test_dates_far_ahead_count_in_any_column_in_use(model):
+    assert alarmed(model, NEW.assign(joined=pd.Timestamp("2099-12-31"))) == {"joined": "range"}
+
+
+@pytest.mark.parametrize("spoil", [np.sort, lambda cells: cells.mask(cells.index % 5 > 1)])
+def test_a_refit_says_that_it_learned_a_broken_table(segments, spoil):
+    new = shoppers(1)
+    gceals.refit(segments, new)
+    with pytest.warns(ClusteringWarning) as caught:
+        gceals.refit(segments, new.assign(visits=spoil(new["visits"])))
+    assert any(
+        "may be broken" in str(one.message) and "visits" in str(one.message) for one in caught
+    )

@@ -264,3 +264,46 @@ def test_a_close_call_stands_once_among_the_cautions(show):
     page = show(gceals.MixedMixture(2, random_state=0).fit(table), table, n_resamples=0)
     assert "almost as well" in page.inner_text("#warnings")
     assert page.content().count("almost as well") == 1
+
+
+def people(seed=0):
+    rng, group = np.random.default_rng(seed), np.arange(600) % 3
+    means = np.array([[30, 20, 50, 10], [45, 40, 20, 20], [60, 60, 35, 40]])[group]
+    return pd.DataFrame(rng.normal(means, 4).round(), columns=["age", "pay", "hours", "visits"])
+
+
+def lead(show, model, table):
+    return show(model, table, n_resamples=0).inner_text(".lead")
+
+
+@pytest.mark.filterwarnings("ignore::gceals.data.columns.ClusteringWarning")
+def test_the_lead_counts_the_cells_that_were_read_as_empty(show):
+    table = people()
+    table.loc[:39, "pay"], table.loc[50, "hours"] = -999, 40_000
+    said = lead(show, make("MixedMixture", 3).fit(table), table)
+    assert "No column. Read as empty: 41 cells of pay and hours." in said
+
+
+@pytest.mark.filterwarnings("ignore::gceals.data.columns.ClusteringWarning")
+def test_the_lead_does_not_urge_action_on_a_cluster_of_codes(show):
+    table = people()
+    assert "First settle" not in lead(show, make("MixedMixture", 3).fit(table), table)
+    table.loc[:149, "age"] = -1
+    said = lead(show, make("MixedMixture", 5).fit(table), table)
+    assert "First settle the caution below: faults in the data" in said
+
+
+@pytest.mark.filterwarnings("ignore::gceals.data.columns.ClusteringWarning")
+def test_the_lead_of_a_refit_says_what_was_kept_and_what_is_in_doubt(show):
+    old, new = make("MixedMixture", "auto").fit(people()), people(1)
+    said = lead(show, gceals.refit(old, new), new)
+    assert "kept from an earlier model" in said and "First settle" not in said
+    new["visits"] += 30
+    assert "may not mean what they did" in lead(show, gceals.refit(old, new), new)
+
+
+@pytest.mark.filterwarnings("ignore::gceals.data.columns.ClusteringWarning")
+def test_the_lead_names_a_column_that_makes_the_clusters_alone(show):
+    table = people().assign(size=np.random.default_rng(0).choice([1, 2, 3, 40, 41], 600))
+    model = gceals.MixedMixture(2, column_weights={"size": 20}, random_state=0).fit(table)
+    assert "They differ in little but size." in lead(show, model, table)

@@ -222,3 +222,29 @@ def test_what_spoils_the_average_of_an_outcome_gets_a_warning(value, n_cells):
     table.loc[: n_cells - 1, "outcome"] = value
     (warning,) = TableEncoder("auto", roles=roles).fit(table).warnings_
     assert str(value) in warning and "They count in its averages" in warning
+
+
+def test_each_battery_loses_its_codes_though_one_has_a_zero():
+    rng = np.random.default_rng(0)
+    table = survey().join(survey(1).clip(1, 3).add_prefix("short "))
+    table.loc[0, "q0"] = 0
+    unsure = rng.random(table.shape) < 0.04
+    table = table.mask(unsure, 8)
+    assert np.array_equal(TableEncoder("auto").fit(table).typed(table).isna(), unsure)
+
+
+@pytest.mark.parametrize("n_rows", [60, 120])
+def test_a_seven_stays_where_other_questions_run_up_to_it(n_rows):
+    chances = [0.2, 0.25, 0.2, 0.18, 0.1, 0.02, 0.05]
+    table = pd.DataFrame(1 + np.random.default_rng(0).choice(7, (n_rows, 30), p=chances))
+    assert not TableEncoder("auto").fit(table).warnings_
+
+
+def test_the_hours_of_a_night_are_no_second_unit():
+    hours = np.random.default_rng(0).choice([*range(4), *range(14, 24)], N)
+    assert not TableEncoder("auto").fit(patients().assign(hour=hours)).warnings_
+
+
+def test_several_rows_that_repeat_are_counted_together():
+    table = pd.concat([patients(), *[patients()[:8]] * 15])
+    assert any(note.startswith("18% of the rows are copies of 8") for note in fit(table).notes_)

@@ -7,10 +7,13 @@ __all__ = []
 
 # %% ../../nbs/analysis/answers.ipynb #e04ce20f
 from collections.abc import Mapping, Sequence
+from numbers import Integral
+from typing import Any
 
 import pandas as pd
 
 from gceals.analysis.profiles import Description, column_use, notes_of
+from gceals.analysis.refit import is_about_a_change
 from gceals.analysis.stability import DISSOLVES
 from gceals.analysis.wording import listed, percent, shorten
 from gceals.data.columns import Role
@@ -23,7 +26,9 @@ from gceals.models.chance.verdict import (
     WEAK,
     Verdict,
 )
+from gceals.models.screens.cautions import is_about_cells
 from gceals.models.screens.sample import is_outlier_note
+from gceals.models.searching import can_start
 
 # %% ../../nbs/analysis/answers.ipynb #c7e21d41
 MAX_NAMED = 6  # clusters or columns in one sentence
@@ -32,6 +37,8 @@ MAX_NAMED = 6  # clusters or columns in one sentence
 def _count_reason(model: TableClusterer) -> str:
     evidence = model.k_evidence_
     if evidence is None:
+        if can_start(model) and not isinstance(model.n_clusters, Integral):
+            return "The number was kept from an earlier model."
         if model.n_clusters == "auto":
             return "The number was left to the target clusterer."
         return "The number was set in advance."
@@ -72,21 +79,40 @@ _WHY = {
 }
 
 
-def _ignored(model: TableClusterer) -> str:
+def emptied_cells(model: TableClusterer, table: Any) -> dict[str, int]:
+    """Count, in each column that has any, the codes and far cells that are read as empty."""
+    counts = {
+        read.column.name: int((read.uncoded.isna() & read.cells.notna()).sum() + read.slips().sum())
+        for read in model.encoder_.read_columns(table)
+    }
+    return {name: count for name, count in counts.items() if count}
+
+
+def _ignored_columns(model: TableClusterer) -> str:
     use, columns = column_use(model), model.encoder_.columns_
     reasons = {c.name: _WHY.get(c.role, c.role.value) for c in columns if not c.role.is_used}
     for name, note in use.loc[use["weight"] == 0, "note"].items():
         reasons[str(name)] = note or "weight 0"
-    if not reasons and any(map(is_outlier_note, notes_of(model))):
-        return "No column, but the clusters were fitted without a few outlying cells."
     if not reasons:
-        return "Nothing: every column was used."
+        return ""
     by_reason = pd.Series(list(reasons), list(reasons.values())).groupby(level=0, sort=False)
     parts = [f"{listed(map(shorten, names), MAX_NAMED)} ({why})" for why, names in by_reason]
     if len(parts) > MAX_NAMED:
         parts[MAX_NAMED:] = ["and others, listed at the end"]
     total = counted(len(columns), "column")
     return f"{len(reasons):,} of {total}: {'; '.join(parts)}."
+
+
+def _ignored(model: TableClusterer, emptied: Mapping[str, int]) -> str:
+    cells = []
+    if emptied:
+        names = listed(map(shorten, emptied), MAX_NAMED)
+        cells.append(f"Read as empty: {counted(sum(emptied.values()), 'cell')} of {names}.")
+    if any(map(is_outlier_note, notes_of(model))):
+        cells.append("The clusters were fitted without a few outlying cells.")
+    if columns := _ignored_columns(model):
+        return " ".join([columns, *cells])
+    return " ".join(["No column.", *cells]) if cells else "Nothing: every column was used."
 
 # %% ../../nbs/analysis/answers.ipynb #05919de6
 def _numbered(clusters: Sequence[str], words: str) -> str:
@@ -105,6 +131,17 @@ def _how_sure(verdict: Verdict) -> str:
     ]
     parts = [f"{words.capitalize()}: {_numbered(verdict.clusters, words)}." for words in present]
     return " ".join([str(verdict), *parts])
+
+
+NEARLY_ALL = 0.9  # of what the clusters explain
+
+
+def _one_column(model: TableClusterer, verdict: Verdict) -> str:
+    """Name the one column, of several, that makes the clusters, unless the verdict has."""
+    use = column_use(model)
+    if verdict.columns or len(use) < 2 or use["importance"].max() < NEARLY_ALL:
+        return ""
+    return f" They differ in little but {shorten(use['importance'].idxmax())}."
 
 
 def _outcome(description: Description) -> str:
@@ -135,7 +172,7 @@ def _advice(verdict: Verdict, agreement: Mapping[int, float]) -> list[str]:
         ]
     advice = {
         CLEAR: "Act on {}.",
-        WEAK: "Use {} knowing that the borders are not sharp.",
+        WEAK: "Use {} with care, as the evidence is weak.",
         "dissolves": "Do not rely on {}, which changed when the analysis was repeated.",
         NO_STRUCTURE: "Do not build decisions on {}.",
     }
@@ -147,6 +184,15 @@ def _advice(verdict: Verdict, agreement: Mapping[int, float]) -> list[str]:
     return [advice[words].format(clusters) for words, clusters in named.items() if clusters]
 
 
+def _first_doubt(model: TableClusterer) -> str:
+    """Say what must be settled before anyone acts, if anything."""
+    if any(map(is_about_cells, notes_of(model))):
+        return "faults in the data may have made a cluster"
+    if any(map(is_about_a_change, model.warnings_)):
+        return "the clusters may not mean what they did in the earlier model"
+    return ""
+
+
 def _what_next(
     model: TableClusterer,
     description: Description,
@@ -154,6 +200,8 @@ def _what_next(
     agreement: Mapping[int, float],
 ) -> str:
     steps = _advice(verdict, agreement)
+    if doubt := _first_doubt(model):
+        steps = [f"First settle the caution below: {doubt}. If all is well:", *steps]
     if not description.profile.empty:
         steps.append(_outcome(description) or "They do not clearly differ in the profile columns.")
     elif verdict.table in (CLEAR, WEAK):
@@ -172,13 +220,14 @@ def five_answers(
     verdict: Verdict,
     agreement: Mapping[int, float],
     drifted: bool = False,
+    emptied: Mapping[str, int] | None = None,
 ) -> dict[str, str]:
     """Answer each of the five questions. `agreement` is each cluster's, if refits measured it."""
     return {
         "How many groups": _how_many(model, description.clusters, description.weighted),
         "Who they are": _who(description.clusters),
-        "How sure we are": _how_sure(verdict),
-        "What was ignored": _ignored(model),
+        "How sure we are": _how_sure(verdict) + _one_column(model, verdict),
+        "What was ignored": _ignored(model, emptied or {}),
         "What to do next": DRIFTED
         if drifted
         else _what_next(model, description, verdict, agreement),

@@ -24,7 +24,7 @@ from matplotlib.figure import Figure
 
 import gceals
 from . import report_tables
-from .answers import five_answers
+from .answers import emptied_cells, five_answers
 from .crossings import crossings
 from .plots import MAX_POINTS, plot_embedding, plot_history
 from .profiles import Description, column_use, describe, notes_of
@@ -32,9 +32,9 @@ from .stability import verdict_after_refits, verdict_of
 from .wording import percent, shorten
 from ..data.doubts import counted
 from ..data.encoding import Findings
-from ..data.summaries import drift_messages
+from ..data.watch import drift_messages
 from ..files.writing import atomic_path
-from ..models.base import TableClusterer
+from ..models.base import TableClusterer, watch_for
 from ..models.chance.verdict import CLEAR, NO_STRUCTURE, WEAK, Verdict
 from ..models.screens.cautions import is_about_dirt
 from ..models.screens.sample import is_outlier_note
@@ -226,7 +226,7 @@ def report(
     """
     description = describe(model, table, sample_weight=sample_weight)
     assigned = model.assign(table, check_drift=False)
-    drifts = drift_messages(model.encoder_, model.summaries_, table, model.watched_)
+    drifts = drift_messages(watch_for(model), table)
     drifted = bool(drifts and model.summaries_)  # a model without summaries only says so
     notes = [notes] if isinstance(notes, str) else list(notes)
     notes += drifts + _cautions(model, table, assigned)
@@ -237,7 +237,9 @@ def report(
     page = _render(
         title=title or _title(description.clusters, source),
         source=source,
-        answers=five_answers(model, description, verdict, agreement, drifted),
+        answers=five_answers(
+            model, description, verdict, agreement, drifted, emptied_cells(model, table)
+        ),
         notes=list(dict.fromkeys(notes)),
         clusters=_cards(model, description, verdict, agreement),
         weighted=description.weighted,

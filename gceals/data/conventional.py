@@ -82,12 +82,15 @@ def find_off_scale(columns: Sequence[np.ndarray]) -> list[list[float]]:
     found: list[list[float]] = [[] for _ in columns]
     scales = {j: scale for j, column in enumerate(columns) if (scale := scale_of(column))}
     past = {j: columns[j] > s.high for j, s in scales.items() if _may_have_codes(columns[j], s)}
-    battery = battery_of([scales[j] for j in past if past[j].sum() >= FEWEST_REPEATS])
-    if battery is None or battery.low != 1:
+    proofs = [scales[j] for j in past if past[j].sum() >= FEWEST_REPEATS]
+    tops = [s.high for s in proofs if s.low == 1 and sum(map(s.holds, proofs)) >= FEWEST_ITEMS]
+    if not tops:
         return found
-    items = [j for j in past if battery.holds(scales[j])]
-    pairs = np.triu_indices(len(items), 1)
-    if _shared([past[j] for j in items])[pairs].mean() <= MOST_SHARED:
+    items = [j for j in past if scales[j].high <= max(tops)]
+    overlap = _shared([past[j] for j in items])[np.triu_indices(len(items), 1)].mean()
+    least_code = min(columns[j][past[j]].min() for j in items)
+    n_longer = sum(scale.low == 1 and scale.high == least_code for scale in scales.values())
+    if overlap <= MOST_SHARED and n_longer < FEWEST_ITEMS:
         for j in items:
             found[j] = np.unique(columns[j][past[j]]).tolist()
     return found

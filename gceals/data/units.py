@@ -20,6 +20,7 @@ STANDARD_ERRORS = 3
 SPREAD_SLACK = 0.3
 LEAST_FACTOR, GREATEST_FACTOR = 2, 2e9  # from pounds and kilograms to units and billions
 MOST_NEGATIVE = 0.1  # refunds, say; a column with more is centred, and its sizes mean little
+HOURS = range(25)
 FEWEST_VALUES = 3  # in each part; fewer are codes
 
 
@@ -45,6 +46,8 @@ def two_scales(column: np.ndarray) -> TwoScales | None:
     """Return the two scales of a column, if it has two. Gaps are NaN."""
     logs = np.sort(np.log(np.abs(column[np.abs(column) > 0])))
     if len(np.unique(logs)) <= MOST_STEPS or (column < 0).sum() > MOST_NEGATIVE * len(logs):
+        return None
+    if np.isin(column[~np.isnan(column)], HOURS).all():  # a night has 1, 2, 3 and 21, 22, 23
         return None
     parts = cut_groups(logs, 2)
     if len(parts) < 2 or not lie_apart(parts):

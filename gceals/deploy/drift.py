@@ -13,8 +13,9 @@ import pandas as pd
 
 from ..analysis.profiles import require_fitted
 from ..data.columns import as_frame, match_names
-from ..data.summaries import NO_SUMMARIES, Change, Summary, Watch, shift
-from ..models.base import TableClusterer
+from ..data.summaries import Change, Summary, shift
+from ..data.watch import NO_SUMMARIES
+from ..models.base import TableClusterer, watch_for
 
 # %% ../../nbs/deploy/drift.ipynb #b08efa0d
 def _average(summary: Summary) -> float:
@@ -48,8 +49,9 @@ def _absent(model: TableClusterer, table: Any) -> list[str]:
 def drift(model: TableClusterer, table: Any) -> pd.DataFrame:
     """Compare new rows with the fitted table, in each column that the model uses.
 
-    A change raises an alarm if it is both large and beyond chance. Later dates raise none, and nor
-    does a table of under five rows. Rows are counted without weights.
+    A change raises an alarm if it is both large and beyond chance. Later dates raise one only if
+    the clusters follow that date, or if they lie far ahead. A table of under five rows raises none.
+    Rows are counted without weights.
 
     Parameters
     ----------
@@ -61,12 +63,12 @@ def drift(model: TableClusterer, table: Any) -> pd.DataFrame:
     Returns
     -------
     DataFrame
-        Indexed by column, with one row for each option of a list. `alarm` is a boolean. `change`
-        is "absent", "gaps", "scale", "distribution", "range", "unseen levels" or empty, and
-        `detail` says it in words. `gaps_fit` and `gaps_new` are the shares of cells read as empty,
-        and `mean_fit` and `mean_new` the averages (for a worded scale, of its ranks). `shift` is
-        the largest difference in the share of a level, or of the values below some number. `unseen`
-        is the share of values whose level is new.
+        Indexed by column, with one row for each option of a list. `alarm` is a boolean. `change` is
+        "absent", "gaps", "scale", "distribution", "range", "unseen levels", "link" (it no longer
+        goes with another column) or empty, and `detail` says it in words. `gaps_fit` and `gaps_new`
+        are the shares of cells read as empty, and `mean_fit` and `mean_new` the averages (for a
+        worded scale, of its ranks). `shift` is the largest difference in the share of a level, or
+        of the values below some number. `unseen` is the share of values whose level is new.
 
     Raises
     ------
@@ -79,7 +81,7 @@ def drift(model: TableClusterer, table: Any) -> pd.DataFrame:
         raise ValueError(NO_SUMMARIES)
     if not len(as_frame(table)):
         raise ValueError("The table has no rows. Check the file or the filter that made it.")
-    watch = Watch(model.encoder_, fitted)
+    watch = watch_for(model)
     if absent := _absent(model, table):
         frame = as_frame(table)
         table = frame.reindex(columns=[*frame.columns, *absent])

@@ -26,7 +26,7 @@ from ..data.features import ReadColumn
 from ..data.findings import Findings
 from ..data.formats import CellFormat
 from ..data.requests import Request, match_key, read_requests
-from ..data.summaries import NO_SUMMARIES, Watch
+from ..data.watch import NO_SUMMARIES
 from .choices import Choice
 from .outputs import one_ahead, write_labelled
 from ..files.conventions import Conventions, Typist
@@ -34,7 +34,7 @@ from ..files.drafts import AnyPath, atomic_path, check_paths
 from ..files.notes import Notes
 from ..files.sources import Cells, Source, draw_rows
 from ..files.writing import check_sheet_size, output_form
-from ..models.base import TableClusterer
+from ..models.base import TableClusterer, watch_for
 from ..models.rows import absent_unused
 
 # %% ../../nbs/deploy/labelling.ipynb #82f7e126
@@ -334,15 +334,10 @@ def _checked(
     stream: _Stream, chunks: Iterator[pd.DataFrame], strict: bool, notes: Notes
 ) -> Iterator[tuple[pd.DataFrame, pd.DataFrame]]:
     """Label the chunks, and after the last say how they differ from the fitted rows."""
-    encoder, summaries = stream.model.encoder_, stream.model.summaries_
-    sources = encoder.sources()
-    present = summaries and {
-        name: summary
-        for name, summary in summaries.items()
-        if sources.get(name, name) in stream.found
-    }
-    findings = Findings()
-    watch = Watch(encoder, summaries if strict else present, stream.model.watched_)
+    encoder, findings, watch = stream.model.encoder_, Findings(), watch_for(stream.model)
+    if not strict:  # a column that the file lacks has been named already
+        absent = {name for name, source in encoder.sources().items() if source not in stream.found}
+        watch.fitted = {name: own for name, own in watch.fitted.items() if name not in absent}
     for cells, rows in one_ahead(stream.tables(chunks)):
         findings = _capped(findings + encoder.check(rows))
         watch.add(rows)

@@ -14,7 +14,7 @@ from importlib import resources
 from typing import Any
 
 # %% ../../nbs/deploy/schema.ipynb #7988d839
-FORMAT = 3
+FORMAT = 4
 
 _NEURAL = ("model", "training", "embedding")
 RECORDS = {
@@ -35,6 +35,7 @@ RECORDS = {
     "cell_format": ("data.formats:CellFormat",),
     "levels": ("data.encoded:Levels",),
     "summary": ("data.summaries:Summary",),
+    "links": ("data.links:Links",),
     "scale": ("data.scaling:Scale",),
     "fences": ("data.wild:Fences",),
     "selection": ("models.screens.selection:Selection",),

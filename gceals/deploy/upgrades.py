@@ -150,8 +150,12 @@ def _from_2(packed: Any, arrays: Arrays) -> Any:
         arrays[name] = arrays[name].reshape(-1, 1)
     return packed
 
+# %% ../../nbs/deploy/upgrades.ipynb #01811cbc
+def _from_3(packed: Any, arrays: Arrays) -> Any:
+    return packed
+
 # %% ../../nbs/deploy/upgrades.ipynb #f37b40fe
-MIGRATIONS = {1: _from_1, 2: _from_2}
+MIGRATIONS = {1: _from_1, 2: _from_2, 3: _from_3}
 
 
 def upgrade(packed: Any, arrays: Arrays, version: int) -> Any:

@@ -29,7 +29,9 @@ from sklearn.utils.validation import check_is_fitted
 from ..data.columns import ClusteringWarning
 from ..data.encoded import Encoded, by_chunk
 from ..data.encoding import TableEncoder, table_tags
-from ..data.summaries import Summary, drift_messages, summarise
+from ..data.links import Links
+from ..data.summaries import Summary, summarise
+from ..data.watch import Watch, drift_messages, links_in
 from .novelty import Extent, filled_cells, fit_extent, least_filled
 from .rows import all_names, draw_sample, order_by_size, renamed
 
@@ -73,6 +75,12 @@ def _is_partitioned(X: Any) -> bool:
     return hasattr(type(X), "map_partitions")
 
 
+def watch_for(model: "Labeller") -> Watch:
+    """Return a watch that compares new rows with those that a model was fitted on."""
+    use = getattr(model, "column_use_", None)
+    return Watch(model.encoder_, model.summaries_, model.links_, use)
+
+
 def _judge(model: "Labeller", chunk: Encoded) -> np.ndarray:
     """Return each row's cluster, its confidence, and its distance from the fitted rows."""
     scores = model._public_scores(chunk)
@@ -88,6 +96,7 @@ class Labeller:
     extent_: Extent
     order_: np.ndarray
     summaries_: dict[str, Summary] | None
+    links_: Links | None
     least_filled_: int
     watched_: np.ndarray | None
     n_clusters_: int
@@ -123,7 +132,7 @@ class Labeller:
         data, strange, _ = self.encoder_.read(X, type(self).__name__, watched=self.watched_)
         strange |= filled_cells(self.encoder_, data, self.watched_).sum(axis=1) < self.least_filled_
         if check_drift:
-            for message in drift_messages(self.encoder_, self.summaries_, X, self.watched_):
+            for message in drift_messages(watch_for(self), X):
                 warnings.warn(message, ClusteringWarning, stacklevel=2)
         judge = partial(_judge, self)
         cluster, confidence, distance = by_chunk(judge, data).T if len(data) else np.empty((3, 0))
@@ -209,6 +218,7 @@ def _fit_encoder(model: "TableClusterer", X: Any, sample_weight: Any) -> Encoded
     data = model.encoder_.fit_encode(X, sample_weight, trim=model._screens_outliers())
     model.sample_weight_, model.watched_ = data.weights, None
     model.summaries_ = summarise(model.encoder_, X, data)
+    model.links_ = links_in(model.encoder_, X)
     model.warnings_ = list(model.encoder_.warnings_)
     model.n_features_in_ = model.encoder_.n_features_in_
     if hasattr(model.encoder_, "feature_names_in_"):
@@ -257,6 +267,8 @@ class TableClusterer(Labeller, ClusterMixin, BaseEstimator):
         The fitted cleaning. `encoder_.summary()` says how each column was treated.
     summaries_ : dict or None
         The counts that `gceals.drift` compares new rows with. None in a file of format 1.
+    links_ : Links or None
+        The pairs of columns that go together, which it checks too. None before format 4.
     least_filled_ : int
         A row with fewer filled cells is novel.
     watched_ : ndarray of bool, or None

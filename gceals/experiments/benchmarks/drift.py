@@ -13,7 +13,8 @@ import pandas as pd
 
 from gceals import datasets
 from gceals.data.encoding import TableEncoder
-from gceals.data.summaries import Watch, summarise
+from gceals.data.summaries import summarise
+from gceals.data.watch import Watch, links_in
 from gceals.experiments.harness.runner import Cell
 from gceals.experiments.harness.settings import Settings
 
@@ -36,7 +37,8 @@ def _breaks(
         cells = rows[rng.choice(categories)]
         level = rng.choice(cells.dropna().to_numpy())
         broken["renamed level"] = cells.astype(object).mask(cells == level, "renamed")
-    return broken
+    cells = rows[rng.choice(used)]
+    return broken | {"shuffled alone": cells.sample(frac=1, random_state=rng).set_axis(rows.index)}
 
 # %% ../../../nbs/experiments/benchmarks/drift.ipynb #a32b94f4
 def trial(table: pd.DataFrame, seed: int) -> pd.DataFrame:
@@ -47,10 +49,10 @@ def trial(table: pd.DataFrame, seed: int) -> pd.DataFrame:
     rng = np.random.default_rng(seed)
     old, new = (table.iloc[half] for half in np.array_split(rng.permutation(len(table)), 2))
     encoder = TableEncoder("auto")  # as the default estimator reads a table
-    fitted = summarise(encoder, old, encoder.fit_encode(old))
+    fitted, links = summarise(encoder, old, encoder.fit_encode(old)), links_in(encoder, old)
 
     def named(rows: pd.DataFrame) -> set[str]:
-        watch = Watch(encoder, fitted)
+        watch = Watch(encoder, fitted, links)
         watch.add(rows)
         return set(watch.alarms())
 

@@ -144,22 +144,25 @@ def seam_notes(data: Encoded, labels: np.ndarray, weights: pd.Series, said: list
 
 # %% ../../../nbs/models/screens/cautions.ipynb #0d15f1ef
 FEWEST_REPEATS, LEAST_SHARE = 5, 0.03
+LEAST_EACH = 0.01  # of the rows, for one row to count as common
 BARE = 0.5  # of a row's cells
 _REPEATED = "where nearly all the other rows differ"
 
 
 def repeat_notes(data: Encoded) -> list[str]:
-    """Say so if one row fills much of a table whose other rows are distinct."""
+    """Say so if a few rows fill much of a table whose other rows are distinct."""
     cells = cells_of(data)
     _, kinds, counts = np.unique(row_hashes(cells), return_inverse=True, return_counts=True)
-    is_repeat, n_others = kinds == counts.argmax(), len(data) - counts.max()
+    is_common = counts >= max(FEWEST_REPEATS, LEAST_EACH * len(data))
+    is_repeat, n_others = is_common[kinds], counts[~is_common].sum()
     share = np.average(is_repeat, weights=data.weights)
-    if min(counts.max(), n_others) < FEWEST_REPEATS or share < LEAST_SHARE:
+    if n_others < FEWEST_REPEATS or share < LEAST_SHARE:
         return []
-    if len(counts) - 1 < NEARLY_ALL * n_others or np.isnan(cells[is_repeat]).mean() > BARE:
+    if (~is_common).sum() < NEARLY_ALL * n_others or np.isnan(cells[is_repeat]).mean() > BARE:
         return []
+    same = "the same" if is_common.sum() == 1 else f"copies of {is_common.sum()} rows"
     return [
-        f"{share:.0%} of the rows are the same in every column in use, {_REPEATED}. "
+        f"{share:.0%} of the rows are {same} in every column in use, {_REPEATED}. "
         "They may take a cluster. If they are placeholders or duplicates, remove them."
     ]
 
@@ -168,6 +171,11 @@ def is_about_islands(note: str) -> bool:
     return _ISLAND in note or _PASSED in note
 
 
+def is_about_cells(note: str) -> bool:
+    """Tell whether a note says that wrong cells may have made a cluster."""
+    return _ALONE in note or _SEAM in note
+
+
 def is_about_dirt(note: str) -> bool:
     """Tell whether a note is one of this chapter's."""
-    return is_about_islands(note) or any(words in note for words in (_ALONE, _SEAM, _REPEATED))
+    return is_about_islands(note) or is_about_cells(note) or _REPEATED in note

@@ -15,18 +15,20 @@ from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
 from ...data.groups import MOST_STEPS, cut_groups, lie_apart
-from ...data.wild import SAME_ROWS
+from ...data.wild import SAME_ROWS, is_cut_off
 
 # %% ../../../nbs/models/screens/seams.ipynb #b50a1984
 def number_parts(column: np.ndarray) -> list[np.ndarray]:
     """Return a mask for the rows on each side of a measurement's seam. Gaps are NaN."""
     ordered = np.sort(column[~np.isnan(column)])
-    if len(np.unique(ordered)) <= MOST_STEPS:
+    values = np.unique(ordered)
+    if len(values) <= MOST_STEPS:
         return []
+    found = [column == end for end in values[[0, -1]] if is_cut_off(end, values[values != end])]
     parts = cut_groups(ordered, 2)
-    if not lie_apart(parts):
-        return []
-    return [column <= parts[0][-1], column > parts[0][-1]]
+    if lie_apart(parts):
+        found += [column <= parts[0][-1], column > parts[0][-1]]
+    return found
 
 # %% ../../../nbs/models/screens/seams.ipynb #48ac9475
 STRAYS = 0.1
