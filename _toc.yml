@@ -65,6 +65,7 @@ parts:
       - file: nbs/models/screens/dependence
       - file: nbs/models/screens/islands
       - file: nbs/models/screens/gaps
+      - file: nbs/models/screens/echoes
       - file: nbs/models/screens/selection
       - file: nbs/models/screens/rare
       - file: nbs/models/screens/sample

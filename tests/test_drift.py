@@ -17,6 +17,7 @@ from gceals.data.encoding import TableEncoder
 from gceals.data.links import correlations, fit_links
 from gceals.data.summaries import count_numbers, summarise
 from gceals.data.watch import Watch
+from gceals.deploy.labelling import assign_file
 
 pytestmark = pytest.mark.filterwarnings("error")
 
@@ -228,7 +229,7 @@ def test_a_block_that_slipped_by_a_row_fails_a_strict_stream(segments, tmp_path)
     new[["wine", "meat"]] = np.roll(new[["wine", "meat"]], 1, axis=0)
     new.to_csv(tmp_path / "new.csv", index=False)
     with pytest.raises(ValueError, match="sorted or pasted apart"):
-        gceals.assign_file(segments, tmp_path / "new.csv", tmp_path / "out.csv", strict=True)
+        assign_file(segments, tmp_path / "new.csv", tmp_path / "out.csv", strict=True)
 
 
 def test_a_changed_unit_breaks_no_link_of_its_partners(segments):

@@ -30,6 +30,7 @@ def show(browser, tmp_path):
 
     def write_and_open(model, table, **options):
         path = gceals.report(model, table, tmp_path / "report.html", **options)
+        events.clear()
         page.goto(path.as_uri())
         assert events == [path.as_uri()]
         assert page.evaluate("[...document.images].every(image => image.naturalWidth > 0)")

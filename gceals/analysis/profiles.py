@@ -23,6 +23,7 @@ from ..data.columns import ClusteringWarning, as_frame, match_names
 from ..data.doubts import counted
 from ..data.weights import array_weights, weight_column, weights_in
 from ..models.base import TableClusterer
+from ..models.screens.gaps import is_no_answer
 
 # %% ../../nbs/analysis/profiles.ipynb #0b055936
 def require_fitted(model: Any) -> None:
@@ -88,7 +89,9 @@ def _typed(model: TableClusterer, table: Any) -> pd.DataFrame:
     if selection is not None:
         for j, codes in zip(selection.categorical, selection.unknown, strict=True):
             name, levels = encoder.categorical_names_[j], encoder.levels_[j]
-            if words := [levels[code] for code in codes if code >= 0]:
+            if words := [
+                levels[code] for code in codes if code >= 0 and is_no_answer(levels[code])
+            ]:
                 typed[name] = typed[name].mask(typed[name].isin(words))
     return typed
 

@@ -23,7 +23,13 @@ from gceals.models.mixture.floors import find_lifts
 from gceals.models.mixture.resume import resume_target
 from gceals.models.mixture.search import Problem
 from gceals.models.mixture.target import Target, find_target, plain_target
-from gceals.models.screens.cautions import island_notes, lone_column_notes, repeat_notes, seam_notes
+from gceals.models.screens.cautions import (
+    island_notes,
+    lone_column_notes,
+    repeat_notes,
+    seam_notes,
+    zero_notes,
+)
 from gceals.models.screens.gaps import GAPS
 from gceals.models.screens.rare import thin
 from gceals.models.screens.sample import (
@@ -230,7 +236,9 @@ def _pose(
     model.notes_ = selection_notes(drawn.take(seen), encoder, found, weights, gaps)
     model.notes_ += outlier_notes(sample.missing & ~drawn.missing, encoder, weights)
     scale, least = encoder.scale_.take(selection.numeric), float(model.min_share or 0)
-    counts = at_full_strength(selection.weights)
+    counts = at_full_strength(
+        selection.weights, weights[selection.positions(len(encoder.numeric_names_))]
+    )
     problem = Problem(selection.apply(sample), scale, counts, rare, gaps == "use", careful, least)
     if model._start is not None:
         problem = replace(problem, start=model._start[rows])
@@ -248,10 +256,12 @@ def _account_for(
     if model.scaling != "auto":
         return
     names, blocks = model.encoder_.encoded_names(), posed.found.blocks
-    weights = model.column_use_["weight"]
+    weights = model.column_use_["weight"].copy()
+    weights.iloc[[j for own, _ in posed.found.dummies for j in own]] = 1  # as the user left them
     cautions = island_notes(seen, labels, blocks, names)
     cautions += lone_column_notes(seen, labels, blocks, weights)
     cautions += seam_notes(seen, labels, weights, cautions)
+    cautions += zero_notes(seen, labels, weights, cautions)
     model.notes_ += cautions + repeat_notes(posed.problem.data)
 
 

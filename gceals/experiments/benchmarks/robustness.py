@@ -29,6 +29,7 @@ CODE, CODED_SHARE = -999, 0.03
 SLIP, MILD_SLIP, SLIPPED_ROWS = 1000, 10, 0.01
 OTHER_UNIT, OTHER_ROWS = 100, 0.2
 BRANCHES = 12
+FOLLOW_UPS = 5
 WRONG_COPIES, EMPTY_COPIES = 0.03, 0.1
 NOISE_COLUMNS = 40
 NEW_ROWS, EMPTIED = 1 / 3, (0, 0.05, 0.25, 0.5)
@@ -71,6 +72,13 @@ def with_near_copies(X: pd.DataFrame, rng: np.random.Generator) -> pd.DataFrame:
     return spoiled
 
 
+def with_follow_ups(X: pd.DataFrame, rng: np.random.Generator) -> pd.DataFrame:
+    """Add questions about a service that half of the rows do not have."""
+    has_none, answers = rng.random(len(X)) < 1 / 2, rng.choice(["yes", "no"], (FOLLOW_UPS, len(X)))
+    answers = np.where(has_none, "no service", answers)
+    return X.assign(**{f"extra {j}": own for j, own in enumerate(answers)})
+
+# %% ../../../nbs/experiments/benchmarks/robustness.ipynb #faadcb2c
 def with_gaps(X: pd.DataFrame, rng: np.random.Generator) -> pd.DataFrame:
     """Empty a third of the columns in half of the rows."""
     block = rng.permutation(X.shape[1]) < X.shape[1] / 3
@@ -97,6 +105,7 @@ DIRT: dict[str, Callable[[pd.DataFrame, np.random.Generator], pd.DataFrame]] = {
     "two units": with_units,
     "copies": with_copies,
     "near copies": with_near_copies,
+    "follow-ups": with_follow_ups,
     "block of gaps": with_gaps,
     "filled gaps": with_means,
     "noise": with_noise,

@@ -30,7 +30,7 @@ def _blank_codes(encoder: TableEncoder) -> np.ndarray:
     return np.array([levels.missing_code for levels in encoder.coding_.values()], int)
 
 
-def _is_no_answer(level: str) -> bool:
+def is_no_answer(level: str) -> bool:
     return NO_ANSWER.fullmatch(re.sub(r"[\W_]+", " ", level.lower()).strip()) is not None
 
 
@@ -40,7 +40,7 @@ def _word_codes(encoder: TableEncoder) -> list[tuple[int, int]]:
         return []
     found, vouched = [], {column.name for column in encoder.columns_ if not column.screened}
     for j, (name, levels) in enumerate(encoder.coding_.items()):
-        words = [code for code, level in enumerate(levels.names) if _is_no_answer(level)]
+        words = [code for code, level in enumerate(levels.names) if is_no_answer(level)]
         if name not in vouched and len(set(levels.codes.values())) - len(words) > 1:
             found += [(j, code) for code in words]
     return found
@@ -98,6 +98,11 @@ def unknown_codes(
                 hidden[j].append(code)
         for j, code in words:
             hidden[j].append(code)
+    return as_rows(hidden)
+
+
+def as_rows(hidden: list[list[int]]) -> np.ndarray:
+    """Return each category's hidden levels as a row, padded with -1."""
     padded = np.full((len(hidden), max(map(len, hidden), default=0)), -1)
     for row, codes in zip(padded, hidden, strict=True):
         row[: len(codes)] = codes

@@ -20,7 +20,14 @@ from gceals.data.encoding import TableEncoder
 from gceals.data.requests import match_key, match_keys
 from gceals.models.screens.copies import cells_of
 from gceals.models.screens.dependence import MOST_CONTRASTS, NARROW, Family, explained, find_noise
-from gceals.models.screens.gaps import blank_cells, gap_notes, unanswered_cells, unknown_codes
+from gceals.models.screens.echoes import dummy_weight, find_dummies, shared_levels
+from gceals.models.screens.gaps import (
+    as_rows,
+    blank_cells,
+    gap_notes,
+    unanswered_cells,
+    unknown_codes,
+)
 from gceals.models.screens.islands import find_blocks, main_and_islands, near_copies, pair_chances
 from gceals.models.screens.keys import Overlaps, find_overlaps, look_again, with_copies_of
 
@@ -60,9 +67,9 @@ def stretches(data: Encoded, weights: np.ndarray) -> np.ndarray:
 HEAVIEST = 1000  # beyond this the other columns are rounding error
 
 
-def at_full_strength(weights: np.ndarray) -> np.ndarray:
-    """Scale weights that are all under 1 so that the heaviest is 1."""
-    return weights / min(1, weights.max())
+def at_full_strength(weights: np.ndarray, asked: np.ndarray) -> np.ndarray:
+    """Scale the weights of columns that were all `asked` to be under 1, so the heaviest is 1."""
+    return weights / min(1, np.nan_to_num(asked, nan=1).max())
 
 
 def asked_weights(column_weights: Any, encoder: TableEncoder) -> np.ndarray:
@@ -117,6 +124,8 @@ class Screened:
     keys: dict[int, list[int]] = field(default_factory=dict)  # the facts that each stands for
     replaced: list[int] = field(default_factory=list)  # the keys that are left out
     blocks: list[np.ndarray] = field(default_factory=list)  # the widest, and unweighted islands
+    levels: list[list[tuple[int, int]]] = field(default_factory=list)  # that have the same rows
+    dummies: list[tuple[list[int], float]] = field(default_factory=list)  # with the weight of each
 
 
 MOST_GAPS = 0.3  # in an emptier column, being empty is much of what it says
@@ -170,7 +179,43 @@ def _screen(data: Encoded, offered: Selection, empty: np.ndarray, wanted: np.nda
         blocks=[np.sort(places[b]) for b in blocks[:1] + unasked],
     )
 
+# %% ../../../nbs/models/screens/selection.ipynb #0892f45b
+YES = 1  # the code
 
+
+def _shared_levels(
+    data: Encoded, offered: Selection, empty: np.ndarray, is_free: np.ndarray
+) -> list[list[tuple[int, int]]]:
+    p = data.numeric.shape[1]
+    places = [j + p for j in offered.categorical.tolist() if is_free[j + p]]
+    if sum(data.n_levels[j - p] for j in places) > MOST_CONTRASTS:
+        return []
+    return shared_levels({j: np.where(empty[:, j], -1, data.codes[:, j - p]) for j in places})
+
+
+def _hiding(unknown: np.ndarray, levels: list[list[tuple[int, int]]], p: int) -> np.ndarray:
+    """Add to the levels `unknown` all but the first of each set."""
+    hidden = [row[row >= 0].tolist() for row in unknown]
+    for own in levels:
+        for j, code in own[1:]:
+            hidden[j - p].append(code)
+    return as_rows(hidden)
+
+
+def _dummies(
+    data: Encoded, encoder: TableEncoder, offered: Selection, is_free: np.ndarray
+) -> list[tuple[list[int], float]]:
+    """Return the sets of dummies, each with the weight of its columns."""
+    p, names = data.numeric.shape[1], encoder.categorical_names_
+    free = [j for j in offered.categorical.tolist() if is_free[j + p]]
+    flags = np.array([j for j in free if encoder.levels_[j][: YES + 1] == ["no", "yes"]], int)
+    says_yes = data.codes[:, flags] == YES
+    return [
+        (sorted((flags[own] + p).tolist()), dummy_weight(says_yes[:, own]))
+        for own in find_dummies(says_yes, [names[j] for j in flags])
+    ]
+
+# %% ../../../nbs/models/screens/selection.ipynb #9a348891
 def select_columns(
     data: Encoded, encoder: TableEncoder, asked: np.ndarray, gaps: str, screen: bool
 ) -> tuple[Selection, Screened]:
@@ -183,8 +228,18 @@ def select_columns(
     wanted = asked > 0
     if gaps == "use":
         wanted |= blank_cells(data, encoder).any(axis=0)
-    found = _screen(data, offered, unanswered_cells(data, encoder), wanted)
+    empty = unanswered_cells(data, encoder)
+    found = _screen(data, offered, empty, wanted)
+    is_free = np.isnan(asked) & (len(asked) <= MOST_CONTRASTS)
+    is_no_copy = ~np.isin(np.arange(len(asked)), [*found.copies, *found.replaced])
+    if levels := _shared_levels(data, offered, empty, is_free & is_no_copy):
+        unknown = _hiding(unknown, levels, data.numeric.shape[1])
+        found = _screen(data, _in_order(data, weights, unknown, careful), empty, wanted)
+        found.levels = levels
     weights[[*found.copies, *found.noise, *found.replaced]] = 0
+    found.dummies = _dummies(data, encoder, offered, is_free & (weights > 0))
+    for columns, weight in found.dummies:
+        weights[columns] = weight
     return _in_order(data, weights, unknown, careful), found
 
 # %% ../../../nbs/models/screens/selection.ipynb #9a9e7b87
@@ -199,6 +254,24 @@ def _key_note(names: list[str], key: int, found: Screened) -> str:
     return f"{note} If {names[key]!r} is only an identifier, leave it out (ignore, --ignore)."
 
 
+MOST_ECHO_NOTES = 4
+
+
+def _echo_notes(encoder: TableEncoder, found: Screened) -> list[str]:
+    names, p = encoder.encoded_names(), len(encoder.numeric_names_)
+    echoes = [(own, "never say yes together") for own, _ in found.dummies]
+    for own in found.levels:
+        levels = quoted(sorted({encoder.levels_[j - p][code] for j, code in own}))
+        echoes.append((sorted(j for j, _ in own), f"have {levels} in the same rows"))
+    notes = [
+        f"{quoted(names[j] for j in own)} {how}, so that fact counts once."
+        for own, how in echoes[:MOST_ECHO_NOTES]
+    ]
+    if others := sorted({j for own, _ in echoes[MOST_ECHO_NOTES:] for j in own}):
+        notes[-1] += f" Likewise among {quoted(names[j] for j in others)}."
+    return notes
+
+
 def selection_notes(
     data: Encoded, encoder: TableEncoder, found: Screened, asked: np.ndarray, gaps: str
 ) -> list[str]:
@@ -211,6 +284,7 @@ def selection_notes(
         is_beside_facts = key not in found.noise and not set(facts) <= set(found.noise)
         if key in found.replaced or is_beside_facts:
             notes.append(_key_note(names, key, found))
+    notes += _echo_notes(encoder, found)
     if found.noise:
         notes.append(
             f"Left out {counted(len(found.noise), 'column')} unrelated to every other, since noise "
@@ -234,6 +308,9 @@ def column_use(
         notes[copy] = f"repeats {names[source]!r}"
     for key in found.replaced:
         notes[key] = f"stands for {quoted((names[a] for a in found.keys[key]), most=3)}"
+    for own, _ in found.dummies:
+        for j in own:
+            notes[j] = f"one of {len(own)} dummies that count as one column"
     for j in found.noise:
         notes[j] = "unrelated to every other column"
     use = {"weight": weights, "importance": importance, "note": notes}
