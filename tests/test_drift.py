@@ -271,3 +271,10 @@ def test_a_refit_says_that_it_learned_a_broken_table(segments, spoil):
     assert any(
         "may be broken" in str(one.message) and "visits" in str(one.message) for one in caught
     )
+
+
+def test_a_refit_says_that_numbers_have_become_words(segments):
+    new = shoppers(1)
+    with pytest.warns(ClusteringWarning) as caught:
+        gceals.refit(segments, new.assign(visits=np.where(new["visits"] > 2, "many", "few")))
+    assert any("were numbers and are now levels" in str(one.message) for one in caught)

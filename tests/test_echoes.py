@@ -10,7 +10,7 @@ from scipy.stats import entropy
 from sklearn.metrics import adjusted_rand_score as ari
 
 import gceals
-from gceals.models.screens.echoes import dummy_weight, find_dummies
+from gceals.models.screens.echoes import dummy_weight, find_dummies, shared_levels
 
 pytestmark = pytest.mark.filterwarnings("ignore::gceals.data.columns.ClusteringWarning")
 N = 900
@@ -105,3 +105,17 @@ def test_the_weights_that_a_caution_advises_cure_shared_zeros():
     table = table.join(pd.DataFrame(amounts).add_prefix("returns "))
     assert any("give each the weight 0.33" in note for note in fit(table).notes_)
     assert ari(GROUP, fit(table, column_weights={"returns*": 0.33}).labels_) > 0.95
+
+
+@pytest.mark.parametrize("seed", range(2))
+def test_students_are_a_group_and_no_echo(seed):
+    rng, table = np.random.default_rng(seed), customers(seed)
+    for name, word in {"job": "student", "home": "hall", "income": "grant"}.items():
+        table[name] = np.where(GROUP == 0, word, rng.choice([f"{name} a", f"{name} b"], N))
+    assert not any("in the same rows" in note for note in fit(table, n_clusters=3).notes_)
+
+
+def test_columns_that_agree_in_all_their_levels_are_no_follow_ups():
+    rng = np.random.default_rng(0)
+    said = np.where(rng.random((3, N)) < 0.035, rng.integers(3, size=(3, N)), GROUP)
+    assert shared_levels(dict(enumerate(said)), {j: list("abc") for j in range(3)}) == []

@@ -282,7 +282,7 @@ def test_the_lead_counts_the_cells_that_were_read_as_empty(show):
     table = people()
     table.loc[:39, "pay"], table.loc[50, "hours"] = -999, 40_000
     said = lead(show, make("MixedMixture", 3).fit(table), table)
-    assert "No column. Read as empty: 41 cells of pay and hours." in said
+    assert "No column. Read as empty" in said and ": 41 cells of pay and hours." in said
 
 
 @pytest.mark.filterwarnings("ignore::gceals.data.columns.ClusteringWarning")
@@ -307,4 +307,4 @@ def test_the_lead_of_a_refit_says_what_was_kept_and_what_is_in_doubt(show):
 def test_the_lead_names_a_column_that_makes_the_clusters_alone(show):
     table = people().assign(size=np.random.default_rng(0).choice([1, 2, 3, 40, 41], 600))
     model = gceals.MixedMixture(2, column_weights={"size": 20}, random_state=0).fit(table)
-    assert "They differ in little but size." in lead(show, model, table)
+    assert "They rest almost wholly on size." in lead(show, model, table)

@@ -107,7 +107,8 @@ def _ignored(model: TableClusterer, emptied: Mapping[str, int]) -> str:
     cells = []
     if emptied:
         names = listed(map(shorten, emptied), MAX_NAMED)
-        cells.append(f"Read as empty: {counted(sum(emptied.values()), 'cell')} of {names}.")
+        total = counted(sum(emptied.values()), "cell")
+        cells.append(f"Read as empty, for holding a code or a far value: {total} of {names}.")
     if any(map(is_outlier_note, notes_of(model))):
         cells.append("The clusters were fitted without a few outlying cells.")
     if columns := _ignored_columns(model):
@@ -141,7 +142,7 @@ def _one_column(model: TableClusterer, verdict: Verdict) -> str:
     use = column_use(model)
     if verdict.columns or len(use) < 2 or use["importance"].max() < NEARLY_ALL:
         return ""
-    return f" They differ in little but {shorten(use['importance'].idxmax())}."
+    return f" They rest almost wholly on {shorten(use['importance'].idxmax())}."
 
 
 def _outcome(description: Description) -> str:

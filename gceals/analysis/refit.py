@@ -20,7 +20,7 @@ from gceals.data.columns import ClusteringWarning, Role, as_frame
 from gceals.data.doubts import quoted
 from gceals.data.encoded import Encoded
 from gceals.data.outliers import outlying_cells
-from gceals.data.summaries import sample_rows
+from gceals.data.summaries import Change, sample_rows
 from gceals.data.watch import in_words
 from gceals.data.weights import array_weights, weight_column, weights_in
 from gceals.models.base import GONE, TableClusterer, watch_for
@@ -258,11 +258,15 @@ def _breaks(new: TableClusterer, old: TableClusterer, table: Any) -> list[str]:
     watch.add(sample_rows(table))
     found = {}
     for name, changes in watch.alarms().items():
+        if name not in watch.importance or name not in (summaries := new.summaries_ or {}):
+            continue
         before, after = watch.fitted[name], watch.seen[name]
         more_gaps = after.n_missing / after.n_rows - before.n_missing / before.n_rows
         kinds = ("link", "gaps") if more_gaps >= MANY_MORE_GAPS else ("link",)
-        own = [change for change in changes if change.kind in kinds]
-        if own and name in watch.importance and name in new.encoder_.encoded_names():
+        if summaries[name].kind != before.kind:
+            words = f"the cells were {before.kind}s and are now {summaries[name].kind}s"
+            found[name] = [Change("kind", 0, words)]
+        elif own := [change for change in changes if change.kind in kinds]:
             found[name] = own
     return [f"{_MAY_BE_BROKEN} {in_words(found)}"] if found else []
 

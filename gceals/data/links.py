@@ -110,7 +110,7 @@ def broken_links(links: Links, counts: np.ndarray, risk: float, changed: set[str
     is_asked = ~np.isin(names, list(changed))[links.pairs].any(axis=1)
     is_broken = is_asked & (after < before / 2) & (chances < risk)
     n_broken = np.bincount(links.pairs[is_broken].ravel(), minlength=len(names))
-    blame = list(zip(n_broken / np.bincount(links.pairs.ravel()), n_broken, strict=True))
+    blame = list(zip(n_broken, n_broken / np.bincount(links.pairs.ravel()), strict=True))
     return [
         Broken(names[a], names[b], before[i], after[i], chances[i])
         for i in np.flatnonzero(is_broken)

@@ -6,6 +6,8 @@
 __all__ = []
 
 # %% ../../../nbs/models/screens/echoes.ipynb #4f66e588
+from collections import Counter
+
 import numpy as np
 from scipy.sparse.csgraph import connected_components
 from scipy.special import entr
@@ -43,29 +45,36 @@ def dummy_weight(says_yes: np.ndarray) -> float:
     return float(entropy / (entr(shares) + entr(1 - shares)).sum())
 
 # %% ../../../nbs/models/screens/echoes.ipynb #6c99a107
-SAME_ROWS = 0.95  # a correlation
+SAME_ROWS, MUCH_THE_SAME = 0.95, 0.8  # correlations
 FEWEST_ROWS = 20  # with the level, and without
 
 
-def same_rows(masks: np.ndarray) -> list[list[int]]:
+def same_rows(masks: np.ndarray, least: float = SAME_ROWS) -> list[list[int]]:
     """Return the sets of masks, (n, m), that mark nearly the same rows."""
     counts = masks.sum(axis=0)
     places = np.flatnonzero(np.minimum(counts, len(masks) - counts) >= FEWEST_ROWS)
     if len(places) < 2:
         return []
-    alike = np.corrcoef(masks[:, places].T, dtype=np.float32) >= SAME_ROWS
+    alike = np.corrcoef(masks[:, places].T, dtype=np.float32) >= least
     n_sets, sets = connected_components(alike)
     return [own for s in range(n_sets) if len(own := places[sets == s].tolist()) > 1]
 
 
-def shared_levels(codes: dict[int, np.ndarray]) -> list[list[tuple[int, int]]]:
-    """Return the sets of (column, level) that have the same rows. A negative code is no level."""
+def shared_levels(
+    codes: dict[int, np.ndarray], words: dict[int, list[str]]
+) -> list[list[tuple[int, int]]]:
+    """Return the sets of (column, code) that say one fact. `words` names each column's codes."""
     seen = {j: np.unique(own[own >= 0]).tolist() for j, own in codes.items()}
     levels = [(j, code) for j, own in seen.items() if len(own) > 2 for code in own]
     if not levels:
         return []
-    masks = np.column_stack([codes[j] == code for j, code in levels])
-    return [[levels[at] for at in own] for own in same_rows(masks)]
+    masks, found = np.column_stack([codes[j] == code for j, code in levels]), []
+    n_shared = Counter(levels[at][0] for own in same_rows(masks, MUCH_THE_SAME) for at in own)
+    for own in same_rows(masks):
+        alike = [levels[at] for at in own if n_shared[levels[at][0]] == 1]
+        if len({words[j][code].lower() for j, code in alike}) < len(alike):
+            found.append(alike)
+    return found
 
 # %% ../../../nbs/models/screens/echoes.ipynb #6421ea2f
 LEAST_ZEROS = 0.1  # of the rows

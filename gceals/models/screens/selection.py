@@ -184,13 +184,14 @@ YES = 1  # the code
 
 
 def _shared_levels(
-    data: Encoded, offered: Selection, empty: np.ndarray, is_free: np.ndarray
+    data: Encoded, encoder: TableEncoder, offered: Selection, empty: np.ndarray, is_free: np.ndarray
 ) -> list[list[tuple[int, int]]]:
     p = data.numeric.shape[1]
     places = [j + p for j in offered.categorical.tolist() if is_free[j + p]]
     if sum(data.n_levels[j - p] for j in places) > MOST_CONTRASTS:
         return []
-    return shared_levels({j: np.where(empty[:, j], -1, data.codes[:, j - p]) for j in places})
+    codes = {j: np.where(empty[:, j], -1, data.codes[:, j - p]) for j in places}
+    return shared_levels(codes, {j: encoder.levels_[j - p] for j in places})
 
 
 def _hiding(unknown: np.ndarray, levels: list[list[tuple[int, int]]], p: int) -> np.ndarray:
@@ -232,7 +233,7 @@ def select_columns(
     found = _screen(data, offered, empty, wanted)
     is_free = np.isnan(asked) & (len(asked) <= MOST_CONTRASTS)
     is_no_copy = ~np.isin(np.arange(len(asked)), [*found.copies, *found.replaced])
-    if levels := _shared_levels(data, offered, empty, is_free & is_no_copy):
+    if levels := _shared_levels(data, encoder, offered, empty, is_free & is_no_copy):
         unknown = _hiding(unknown, levels, data.numeric.shape[1])
         found = _screen(data, _in_order(data, weights, unknown, careful), empty, wanted)
         found.levels = levels
@@ -263,10 +264,13 @@ def _echo_notes(encoder: TableEncoder, found: Screened) -> list[str]:
     for own in found.levels:
         levels = quoted(sorted({encoder.levels_[j - p][code] for j, code in own}))
         echoes.append((sorted(j for j, _ in own), f"have {levels} in the same rows"))
-    notes = [
-        f"{quoted(names[j] for j in own)} {how}, so that fact counts once."
-        for own, how in echoes[:MOST_ECHO_NOTES]
-    ]
+    notes = []
+    for own, how in echoes[:MOST_ECHO_NOTES]:
+        if set(own) <= set(found.noise):
+            effect = "and have nothing else in common with any column"
+        else:
+            effect = "so that fact counts once, unless you weight them"
+        notes.append(f"{quoted(names[j] for j in own)} {how}, {effect}.")
     if others := sorted({j for own, _ in echoes[MOST_ECHO_NOTES:] for j in own}):
         notes[-1] += f" Likewise among {quoted(names[j] for j in others)}."
     return notes
