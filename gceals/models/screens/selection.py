@@ -261,9 +261,9 @@ MOST_ECHO_NOTES = 4
 def _echo_notes(encoder: TableEncoder, found: Screened) -> list[str]:
     names, p = encoder.encoded_names(), len(encoder.numeric_names_)
     echoes = [(own, "never say yes together") for own, _ in found.dummies]
-    for own in found.levels:
-        levels = quoted(sorted({encoder.levels_[j - p][code] for j, code in own}))
-        echoes.append((sorted(j for j, _ in own), f"have {levels} in the same rows"))
+    for shared in found.levels:
+        levels = quoted(sorted({encoder.levels_[j - p][code] for j, code in shared}))
+        echoes.append((sorted(j for j, _ in shared), f"have {levels} in the same rows"))
     notes = []
     for own, how in echoes[:MOST_ECHO_NOTES]:
         if set(own) <= set(found.noise):
