@@ -64,6 +64,8 @@ parts:
       - file: nbs/models/screens/keys
       - file: nbs/models/screens/dependence
       - file: nbs/models/screens/islands
+      - file: nbs/models/screens/formulas
+      - file: nbs/models/screens/flags
       - file: nbs/models/screens/gaps
       - file: nbs/models/screens/echoes
       - file: nbs/models/screens/selection

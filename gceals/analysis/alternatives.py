@@ -178,6 +178,7 @@ def _explain_own_weights(other: SearchingClusterer, model: SearchingClusterer) -
     if ours.any():
         other.column_use_.loc[ours, "note"] = "left out of this grouping"
         other.notes_ = [note for note in other.notes_ if not is_about_islands(note)]
+        other.warnings_ = [note for note in other.warnings_ if not is_about_islands(note)]
 
 
 def _adopt(

@@ -230,7 +230,7 @@ def report(
     drifted = bool(drifts and model.summaries_)  # a model without summaries only says so
     notes = [notes] if isinstance(notes, str) else list(notes)
     notes += drifts + _cautions(model, table, assigned)
-    notes += filter(_is_caution, notes_of(model))
+    notes += [note for note in notes_of(model) if _is_caution(note) and note not in notes]
     verdict, agreement = _judge(model, table, n_resamples, notes)
     source = os.fspath(source or getattr(table, "attrs", {}).get("source") or "")
     confidence = assigned.get("confidence", pd.Series(dtype=float))

@@ -18,10 +18,21 @@ from .groups import has_groups_to_keep, is_rating
 TINY = 1e-12  # stands in for an exponent of 0
 
 
-def _bend(z: np.ndarray, logs: np.ndarray, power: np.ndarray) -> np.ndarray:
+def _exponents(z: np.ndarray, power: np.ndarray) -> np.ndarray:
     right, left = (np.where(np.abs(a) < TINY, TINY, a) for a in (power, 2 - power))
-    a = np.where(z < 0, left, right)
+    return np.where(z < 0, left, right)
+
+
+def _bend(z: np.ndarray, logs: np.ndarray, power: np.ndarray) -> np.ndarray:
+    a = _exponents(z, power)
     return np.copysign(np.expm1(a * logs) / a, z)
+
+
+def _unbend(bent: np.ndarray, power: np.ndarray) -> np.ndarray:
+    """Solve Eq. 1 for z. A negative exponent bounds the curve, and rounding may pass the bound."""
+    a = _exponents(bent, power)
+    logs = np.log1p(np.maximum(a * np.abs(bent), TINY - 1)) / a
+    return np.copysign(np.expm1(logs), bent)
 
 
 def yeo_johnson(z: np.ndarray, power: np.ndarray) -> np.ndarray:
@@ -78,6 +89,11 @@ class Scale:
             return z
         bent = yeo_johnson(np.clip(z, -FARTHEST, FARTHEST), self.power)
         return np.clip((bent - self.bent_centre) / self.bent_spread, -FARTHEST, FARTHEST)
+
+    def undo(self, scaled: np.ndarray) -> np.ndarray:
+        """Return scaled rows, (n, p), in their own units."""
+        z = _unbend(scaled * self.bent_spread + self.bent_centre, self.power)
+        return np.asarray(z * self.spread + self.centre)
 
     def take(self, columns: Any) -> "Scale":
         """Return the scaling of some of the columns."""

@@ -24,6 +24,8 @@ from gceals.models.mixture.resume import resume_target
 from gceals.models.mixture.search import Problem
 from gceals.models.mixture.target import Target, find_target, plain_target
 from gceals.models.screens.cautions import (
+    end_notes,
+    is_alarming,
     island_notes,
     lone_column_notes,
     repeat_notes,
@@ -256,13 +258,16 @@ def _account_for(
     if model.scaling != "auto":
         return
     names, blocks = model.encoder_.encoded_names(), posed.found.blocks
-    weights = model.column_use_["weight"].copy()
-    weights.iloc[[j for own, _ in posed.found.dummies for j in own]] = 1  # as the user left them
+    asked = np.nan_to_num(asked_weights(model.column_weights, model.encoder_), nan=1)
+    weights = pd.Series(asked * model.watched_, names)
     cautions = island_notes(seen, labels, blocks, names)
     cautions += lone_column_notes(seen, labels, blocks, weights)
     cautions += seam_notes(seen, labels, weights, cautions)
+    cautions += end_notes(seen, labels, weights, cautions)
     cautions += zero_notes(seen, labels, weights, cautions)
     model.notes_ += cautions + repeat_notes(posed.problem.data)
+    for caution in filter(is_alarming, cautions):
+        model._warn(caution)
 
 
 def _lifted_labels(model: SearchingClusterer, data: Encoded) -> np.ndarray:

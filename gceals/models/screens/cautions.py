@@ -6,6 +6,8 @@
 __all__ = []
 
 # %% ../../../nbs/models/screens/cautions.ipynb #73ff71c4
+from collections.abc import Hashable
+
 import numpy as np
 import pandas as pd
 from scipy.special import chdtrc
@@ -16,7 +18,7 @@ from gceals.models.rows import row_hashes
 from gceals.models.screens.copies import cells_of
 from gceals.models.screens.dependence import NARROW, contrasts, explained
 from gceals.models.screens.echoes import shared_zeros
-from gceals.models.screens.seams import Seam, find_seams
+from gceals.models.screens.seams import FEWEST_ROWS, Seam, find_seams
 
 # %% ../../../nbs/models/screens/cautions.ipynb #abb472f1
 FOLLOWED, PASSED_BY = 0.25, 0.05  # of a column
@@ -50,7 +52,8 @@ def island_notes(
     told = [explained(cells[:, b], int((b < p).sum()), labels).max() for b in blocks]
     followed, passed = [], []
     for block, share in zip(blocks, told, strict=True):
-        if share >= FOLLOWED and len(block) < len(main):
+        is_lesser = len(block) < len(main) or (block is not main and told[0] >= FOLLOWED)
+        if share >= FOLLOWED and is_lesser:
             followed += block.tolist()
         elif share < PASSED_BY and len(block) >= min(FEWEST_PASSED, len(main)):
             passed += block.tolist()
@@ -110,6 +113,10 @@ def _seam_note(names: list[str], share: float, n_clusters: int) -> str:
     )
 
 
+def _is_named(name: Hashable, notes: list[str]) -> bool:
+    return any(repr(name) in note for note in notes)
+
+
 def _n_filled(seam: Seam, labels: np.ndarray) -> int:
     """Count the clusters that hold little but the rows of a seam."""
     return int((pd.Series(seam.rows).groupby(labels).mean() >= NEARLY_ALL).sum())
@@ -137,11 +144,48 @@ def seam_notes(data: Encoded, labels: np.ndarray, weights: pd.Series, said: list
     notes: list[str] = []
     for seam in _unseen(followed, cells, p):
         own = weights.iloc[used[sorted(seam.columns)]]
-        is_named = any(repr(own.index[0]) in note for note in said + notes)
-        if not is_named and own.max() <= weights.iloc[used].min():
+        if not _is_named(own.index[0], said + notes) and own.max() <= weights.iloc[used].min():
             share = float(np.average(seam.rows, weights=data.weights))
             notes.append(_seam_note(list(own.index), share, _n_filled(seam, labels)))
     return notes
+
+# %% ../../../nbs/models/screens/cautions.ipynb #88971713
+END = 0.1  # of a cluster's rows, which may reach further in
+LEAST_BETWEEN = 0.2  # of all rows
+_ENDS = "and are alike in every other column"
+
+
+def _end_clusters(column: np.ndarray, labels: np.ndarray) -> np.ndarray | None:
+    """Mark the rows of a number's lowest and highest clusters, if many rows lie between them."""
+    by_cluster = pd.Series(column).groupby(labels)
+    tops, bottoms = by_cluster.quantile(1 - END).dropna(), by_cluster.quantile(END).dropna()
+    if tops.empty or np.mean((column > tops.min()) & (column < bottoms.max())) < LEAST_BETWEEN:
+        return None
+    ends = labels[:, None] == np.array([tops.idxmin(), bottoms.idxmax()])
+    return ends if ends.sum(axis=0).min() >= FEWEST_ROWS else None
+
+
+def end_notes(data: Encoded, labels: np.ndarray, weights: pd.Series, said: list[str]) -> list[str]:
+    """Name the first number at whose ends lie two clusters that are otherwise alike."""
+    used = np.flatnonzero(weights.to_numpy() > 0)
+    if len(used) > NARROW:
+        return []
+    cells, p = cells_of(data)[:, used], int(np.count_nonzero(used < data.numeric.shape[1]))
+    shaping = np.flatnonzero(explained(cells, p, labels) >= FOLLOWED)
+    if len(shaping) <= FEWEST_WITNESSES:
+        return []
+    for j in shaping[shaping < p]:
+        name, ends = weights.index[used[j]], _end_clusters(cells[:, j], labels)
+        if ends is None or _is_named(name, said) or weights[name] > weights.iloc[used].min():
+            continue
+        rows = ends.any(axis=1)
+        if _unseen([Seam(ends[rows, 0], {j})], cells[rows], p):
+            return [
+                f"Two clusters lie at the two ends of {name!r}, {_ENDS}. If it wraps round, as "
+                "hours and angles do, make it categorical (categorical, --categorical). Otherwise "
+                "check it for lost signs."
+            ]
+    return []
 
 # %% ../../../nbs/models/screens/cautions.ipynb #1d645be5
 _ZEROS = "are at their least, which is one fact"
@@ -156,8 +200,10 @@ def zero_notes(data: Encoded, labels: np.ndarray, weights: pd.Series, said: list
     for columns in shared_zeros(numbers):
         own, first = weights.iloc[used[columns]], pd.Series(numbers[:, columns[0]]).dropna()
         shares = (first == first.min()).groupby(labels[first.index]).mean()
-        is_followed = (np.maximum(shares, 1 - shares) >= NEARLY_ALL).all() and shares.max() > 1 / 2
-        if is_followed and (own == 1).all() and not any(repr(own.index[0]) in n for n in said):
+        is_pure = np.maximum(shares, 1 - shares) >= NEARLY_ALL
+        has_both = shares.max() >= NEARLY_ALL and shares.min() <= 1 - NEARLY_ALL
+        is_followed = has_both and is_pure.mean() > 1 / 2
+        if is_followed and (own == 1).all() and not _is_named(own.index[0], said):
             return [
                 f"The clusters part the rows by whether {quoted(own.index)} {_ZEROS} said "
                 f"{len(own)} times. If it should count once, give each the weight "
@@ -196,7 +242,12 @@ def is_about_islands(note: str) -> bool:
 
 def is_about_cells(note: str) -> bool:
     """Tell whether a note says that wrong cells may have made a cluster."""
-    return _ALONE in note or _SEAM in note
+    return _ALONE in note or _SEAM in note or _ENDS in note
+
+
+def is_alarming(note: str) -> bool:
+    """Tell whether a note is also to be given as a warning."""
+    return is_about_cells(note) or _ISLAND in note
 
 
 def is_about_dirt(note: str) -> bool:

@@ -18,9 +18,12 @@ from gceals.data.doubts import counted, quoted
 from gceals.data.encoded import Encoded
 from gceals.data.encoding import TableEncoder
 from gceals.data.requests import match_key, match_keys
+from gceals.data.scaling import Scale
 from gceals.models.screens.copies import cells_of
 from gceals.models.screens.dependence import MOST_CONTRASTS, NARROW, Family, explained, find_noise
 from gceals.models.screens.echoes import dummy_weight, find_dummies, shared_levels
+from gceals.models.screens.flags import find_flags
+from gceals.models.screens.formulas import Inputs, find_formulas
 from gceals.models.screens.gaps import (
     as_rows,
     blank_cells,
@@ -120,12 +123,17 @@ class Screened:
     """What the screens found, by each column's place among all the encoded ones."""
 
     copies: dict[int, int] = field(default_factory=dict)  # each copy's source
+    computed: Inputs = field(default_factory=dict)
     noise: list[int] = field(default_factory=list)
     keys: dict[int, list[int]] = field(default_factory=dict)  # the facts that each stands for
     replaced: list[int] = field(default_factory=list)  # the keys that are left out
     blocks: list[np.ndarray] = field(default_factory=list)  # the widest, and unweighted islands
     levels: list[list[tuple[int, int]]] = field(default_factory=list)  # that have the same rows
     dummies: list[tuple[list[int], float]] = field(default_factory=list)  # with the weight of each
+
+    def redundant(self) -> list[int]:
+        """List the columns that are left out because others say the same."""
+        return [*self.copies, *self.replaced, *self.computed]
 
 
 MOST_GAPS = 0.3  # in an emptier column, being empty is much of what it says
@@ -153,8 +161,25 @@ def _blocks_of(
         chances = chances[np.ix_(kept, kept)]
     return [kept[block] for block in main_and_islands(chances)]
 
+# %% ../../../nbs/models/screens/selection.ipynb #53ac1cc6
+def _computed(cells: np.ndarray, scale: Scale, left: np.ndarray, wanted: np.ndarray) -> Inputs:
+    """Find the computed numbers among the columns `left`, and then the flags of the others."""
+    p = len(scale.median)
+    formulas = _renumbered(find_formulas(cells[:, left], int((left < p).sum()), wanted[left]), left)
+    left = np.setdiff1d(left, list(formulas))
+    stays = wanted[left] | np.isin(left, [j for own in formulas.values() for j in own])
+    return formulas | _renumbered(
+        find_flags(cells[:, left], scale.take(left[left < p]), stays), left
+    )
 
-def _screen(data: Encoded, offered: Selection, empty: np.ndarray, wanted: np.ndarray) -> Screened:
+
+def _renumbered(found: Inputs, places: np.ndarray) -> Inputs:
+    return {int(places[j]): sorted(places[own].tolist()) for j, own in found.items()}
+
+
+def _screen(
+    data: Encoded, scale: Scale, offered: Selection, empty: np.ndarray, wanted: np.ndarray
+) -> Screened:
     places = offered.positions(data.numeric.shape[1])
     if len(places) > MOST_CONTRASTS:
         return Screened()
@@ -163,6 +188,8 @@ def _screen(data: Encoded, offered: Selection, empty: np.ndarray, wanted: np.nda
     overlaps = _overlaps(cells, p, empty[:, places], wanted, chances)
     replaced = [key for key in overlaps.keys if key >= p]
     left = np.setdiff1d(np.arange(len(places)), [*overlaps.copies, *replaced])
+    computed = _computed(cells, scale.take(offered.numeric), left, wanted)
+    left = np.setdiff1d(left, list(computed))
     families = [
         Family(np.flatnonzero(np.isin(left, [key, *facts])), cells[:, key])
         for key, facts in overlaps.keys.items()
@@ -173,8 +200,9 @@ def _screen(data: Encoded, offered: Selection, empty: np.ndarray, wanted: np.nda
     unasked = [island for island in blocks[1:] if not wanted[island].any()]
     return Screened(
         copies={int(places[a]): int(places[b]) for a, b in overlaps.copies.items()},
+        computed=_renumbered(computed, places),
         noise=dropped,
-        keys={int(places[key]): sorted(places[own].tolist()) for key, own in overlaps.keys.items()},
+        keys=_renumbered(overlaps.keys, places),
         replaced=places[replaced].tolist(),
         blocks=[np.sort(places[b]) for b in blocks[:1] + unasked],
     )
@@ -230,14 +258,15 @@ def select_columns(
     if gaps == "use":
         wanted |= blank_cells(data, encoder).any(axis=0)
     empty = unanswered_cells(data, encoder)
-    found = _screen(data, offered, empty, wanted)
+    found = _screen(data, encoder.scale_, offered, empty, wanted)
     is_free = np.isnan(asked) & (len(asked) <= MOST_CONTRASTS)
-    is_no_copy = ~np.isin(np.arange(len(asked)), [*found.copies, *found.replaced])
+    is_no_copy = ~np.isin(np.arange(len(asked)), found.redundant())
     if levels := _shared_levels(data, encoder, offered, empty, is_free & is_no_copy):
         unknown = _hiding(unknown, levels, data.numeric.shape[1])
-        found = _screen(data, _in_order(data, weights, unknown, careful), empty, wanted)
+        offered = _in_order(data, weights, unknown, careful)
+        found = _screen(data, encoder.scale_, offered, empty, wanted)
         found.levels = levels
-    weights[[*found.copies, *found.noise, *found.replaced]] = 0
+    weights[[*found.redundant(), *found.noise]] = 0
     found.dummies = _dummies(data, encoder, offered, is_free & (weights > 0))
     for columns, weight in found.dummies:
         weights[columns] = weight
@@ -253,6 +282,18 @@ def _key_note(names: list[str], key: int, found: Screened) -> str:
             "--weight)."
         )
     return f"{note} If {names[key]!r} is only an identifier, leave it out (ignore, --ignore)."
+
+
+def _computed_notes(names: list[str], computed: Inputs) -> list[str]:
+    notes = []
+    for inputs in sorted({tuple(own) for own in computed.values()}):
+        results = [names[j] for j in sorted(computed) if tuple(computed[j]) == inputs]
+        notes.append(
+            f"Left out {quoted(results)}, which can be worked out from "
+            f"{quoted(names[j] for j in inputs)}. A weight keeps a column in (column_weights, "
+            "--weight)."
+        )
+    return notes
 
 
 MOST_ECHO_NOTES = 4
@@ -288,7 +329,7 @@ def selection_notes(
         is_beside_facts = key not in found.noise and not set(facts) <= set(found.noise)
         if key in found.replaced or is_beside_facts:
             notes.append(_key_note(names, key, found))
-    notes += _echo_notes(encoder, found)
+    notes += _computed_notes(names, found.computed) + _echo_notes(encoder, found)
     if found.noise:
         notes.append(
             f"Left out {counted(len(found.noise), 'column')} unrelated to every other, since noise "
@@ -310,6 +351,8 @@ def column_use(
     notes = ["" if weight == 1 else "weighted as asked" for weight in weights]
     for copy, source in found.copies.items():
         notes[copy] = f"repeats {names[source]!r}"
+    for j, inputs in found.computed.items():
+        notes[j] = f"worked out from {quoted((names[a] for a in inputs), most=3)}"
     for key in found.replaced:
         notes[key] = f"stands for {quoted((names[a] for a in found.keys[key]), most=3)}"
     for own, _ in found.dummies:
