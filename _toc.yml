@@ -54,6 +54,7 @@ parts:
     chapters:
       - file: nbs/data/wild
       - file: nbs/data/fillers
+      - file: nbs/data/masks
       - file: nbs/data/conventional
       - file: nbs/data/derived
       - file: nbs/data/scaling

@@ -15,8 +15,8 @@ import gceals
 from gceals.data.columns import ClusteringWarning
 from gceals.data.encoding import TableEncoder
 from gceals.data.links import correlations, fit_links
-from gceals.data.summaries import count_numbers, summarise
-from gceals.data.watch import Watch
+from gceals.data.summaries import count_numbers
+from gceals.data.watch import Watch, fit_watch
 from gceals.deploy.labelling import assign_file
 
 pytestmark = pytest.mark.filterwarnings("error")
@@ -168,7 +168,7 @@ def sales(n, shares, rng):
 
 def town_alarms(old, new):
     encoder = TableEncoder()
-    watch = Watch(encoder, summarise(encoder, old, encoder.fit_encode(old)))
+    watch = Watch(encoder, fit_watch(encoder, old, encoder.fit_encode(old))[0])
     watch.add(new)
     return watch.alarms().get("town", [])
 
@@ -278,3 +278,58 @@ def test_a_refit_says_that_numbers_have_become_words(segments):
     with pytest.warns(ClusteringWarning) as caught:
         gceals.refit(segments, new.assign(visits=np.where(new["visits"] > 2, "many", "few")))
     assert any("were numbers and are now levels" in str(one.message) for one in caught)
+
+
+def refit_warnings(model, table):
+    with warnings.catch_warnings(action="ignore"):
+        return " ".join(gceals.refit(model, table).warnings_)
+
+
+def test_a_slip_in_part_of_the_rows_is_named(segments):
+    new = shoppers(1, n=1500)
+    new.loc[900:, "wine"] = new["wine"].shift()
+    assert changes(segments, new) == {"wine": "link"}
+
+
+@pytest.mark.parametrize("more", [lambda x: x.mask(x.index % 8 == 0), lambda x: x + 1])
+def test_another_change_does_not_hide_a_broken_link(segments, more):
+    new = shoppers(1)
+    torn = new.assign(visits=more(pd.Series(np.sort(new["visits"]))))
+    assert list(changes(segments, torn)) == ["visits"]
+    assert "pasted apart" in refit_warnings(segments, torn)
+    assert "pasted apart" not in refit_warnings(segments, new.assign(visits=more(new["visits"])))
+
+
+def test_a_column_that_comes_apart_with_its_copy_is_named():
+    old, new = (shoppers(seed).eval("double = 2 * visits") for seed in (0, 1))
+    model = gceals.MixedMixture(3, random_state=0).fit(old)
+    new[["visits", "double"]] = np.sort(new[["visits", "double"]], axis=0)
+    used = model.column_use_["weight"][["visits", "double"]].idxmax()
+    assert used in changes(model, new)
+
+
+def test_a_refit_knows_a_column_whose_capitals_have_changed(segments):
+    new = shoppers(1).rename(columns={"visits": "Visits"})
+    assert refit_warnings(segments, new) == ""
+    assert "may be broken" in refit_warnings(segments, new.assign(Visits=np.sort(new["Visits"])))
+    assert "the new one cannot" in refit_warnings(segments, new.assign(Visits=np.nan))
+
+
+def test_a_refit_survives_a_weighted_column_that_has_become_constant():
+    model = gceals.MixedMixture(3, column_weights={"plan": 2}, random_state=0).fit(shoppers(0))
+    assert "'plan' has no effect" in refit_warnings(model, shoppers(1).assign(plan="basic"))
+
+
+def priced(seed, written):
+    table = shoppers(seed)
+    return table.assign(wine=[written.format(value + 10) for value in table["wine"]])
+
+
+def test_another_currency_raises_the_alarm_on_every_road(tmp_path):
+    model = gceals.MixedMixture(3, random_state=0).fit(priced(0, "${:.2f}"))
+    assert changes(model, priced(1, "{:.2f} USD")) == changes(model, priced(1, "{:.2f}")) == {}
+    euros, path = priced(1, "€{:.2f}"), tmp_path / "new.csv"
+    euros.to_csv(path, index=False)
+    assert changes(model, euros) == changes(model, gceals.read_table(path)) == {"wine": "scale"}
+    with pytest.raises(ValueError, match=r"in €, against \$"):
+        assign_file(model, path, tmp_path / "out.csv", strict=True)

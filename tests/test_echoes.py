@@ -119,3 +119,11 @@ def test_columns_that_agree_in_all_their_levels_are_no_follow_ups():
     rng = np.random.default_rng(0)
     said = np.where(rng.random((3, N)) < 0.035, rng.integers(3, size=(3, N)), GROUP)
     assert shared_levels(dict(enumerate(said)), {j: list("abc") for j in range(3)}) == []
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_the_parent_question_carries_the_shared_level(seed):
+    table = with_extras(customers(seed))
+    kinds = np.random.default_rng(seed).choice(["DSL", "Fibre"], N)
+    model = fit(table.assign(internet=np.where(table["extra 0"] == "No internet", "No", kinds)))
+    assert any("counts once, in 'internet'" in note for note in model.notes_)

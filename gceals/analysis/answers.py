@@ -220,15 +220,15 @@ def five_answers(
     description: Description,
     verdict: Verdict,
     agreement: Mapping[int, float],
-    drifted: bool = False,
-    emptied: Mapping[str, int] | None = None,
+    drifted: bool,
+    emptied: Mapping[str, int],
 ) -> dict[str, str]:
     """Answer each of the five questions. `agreement` is each cluster's, if refits measured it."""
     return {
         "How many groups": _how_many(model, description.clusters, description.weighted),
         "Who they are": _who(description.clusters),
         "How sure we are": _how_sure(verdict) + _one_column(model, verdict),
-        "What was ignored": _ignored(model, emptied or {}),
+        "What was ignored": _ignored(model, emptied),
         "What to do next": DRIFTED
         if drifted
         else _what_next(model, description, verdict, agreement),

@@ -16,7 +16,7 @@ from scipy.optimize import linear_sum_assignment
 from sklearn.base import clone
 
 from gceals.analysis.profiles import require_fitted
-from gceals.data.columns import ClusteringWarning, Role, as_frame
+from gceals.data.columns import ClusteringWarning, Role, as_frame, match_names
 from gceals.data.doubts import quoted
 from gceals.data.encoded import Encoded
 from gceals.data.outliers import outlying_cells
@@ -172,13 +172,23 @@ STANDARD_ERRORS = 4  # beyond that, so that a small cluster's noise is no move
 _MOVED_FAR = "has moved far"
 
 
+def _new_names(new: TableClusterer, old: TableClusterer) -> dict[str, str]:
+    """Map the old model's columns and options to their names in the new table."""
+    before, after = (
+        [c.name for c in m.encoder_.columns_] + m.encoder_.encoded_names() for m in (old, new)
+    )
+    return match_names(dict.fromkeys(before), dict.fromkeys(after))
+
+
 def _as_new_reads(new: TableClusterer, old: TableClusterer, table: Any) -> np.ndarray:
     """Mark the cells that the new fit uses, among the old model's numeric columns."""
     names, known = new.encoder_.numeric_names_, ~new.encoder_.read(table)[0].missing
     if new.watched_ is not None:
         known &= new.watched_[: len(names)]
     by_name = pd.DataFrame(known, columns=names)
-    return by_name.reindex(columns=old.encoder_.numeric_names_, fill_value=False).to_numpy(bool)
+    renamed = _new_names(new, old)
+    wanted = [renamed.get(name, name) for name in old.encoder_.numeric_names_]
+    return by_name.reindex(columns=wanted, fill_value=False).to_numpy(bool)
 
 
 def _shift(old: TableClusterer, k: int, rows: Encoded, used: np.ndarray) -> str | None:
@@ -228,8 +238,9 @@ AS_ASKED = (Role.IGNORED, Role.PROFILE, Role.WEIGHT)
 
 
 def _new_columns(new: TableClusterer, old: TableClusterer) -> list[str]:
-    known = {column.name for column in old.encoder_.columns_}
-    added = [c.name for c in new.encoder_.columns_ if c.role.is_used and c.name not in known]
+    known, sources = set(_new_names(new, old).values()), new.encoder_.sources()
+    used = dict.fromkeys(sources[name] for name in watch_for(new).importance)
+    added = [name for name in used if name not in known]
     if not added:
         return []
     return [
@@ -238,7 +249,8 @@ def _new_columns(new: TableClusterer, old: TableClusterer) -> list[str]:
 
 
 def _lost_columns(new: TableClusterer, old: TableClusterer) -> list[str]:
-    used = {column.name for column in old.encoder_.columns_ if column.role.is_used}
+    renamed = _new_names(new, old)
+    used = {renamed.get(column.name) for column in old.encoder_.columns_ if column.role.is_used}
     lost = [
         f"{column.name!r} ({column.reason})"
         for column in new.encoder_.columns_
@@ -256,15 +268,15 @@ _MAY_BE_BROKEN = "The table may be broken, and the refit has learned it as it is
 def _breaks(new: TableClusterer, old: TableClusterer, table: Any) -> list[str]:
     watch = watch_for(old)
     watch.add(sample_rows(table))
-    found = {}
+    renamed, summaries, found = _new_names(new, old), new.summaries_ or {}, {}
     for name, changes in watch.alarms().items():
-        if name not in watch.importance or name not in (summaries := new.summaries_ or {}):
+        if name not in watch.importance or (now := summaries.get(renamed.get(name, ""))) is None:
             continue
         before, after = watch.fitted[name], watch.seen[name]
         more_gaps = after.n_missing / after.n_rows - before.n_missing / before.n_rows
         kinds = ("link", "gaps") if more_gaps >= MANY_MORE_GAPS else ("link",)
-        if summaries[name].kind != before.kind:
-            words = f"the cells were {before.kind}s and are now {summaries[name].kind}s"
+        if now.kind != before.kind:
+            words = f"the cells were {before.kind}s and are now {now.kind}s"
             found[name] = [Change("kind", 0, words)]
         elif own := [change for change in changes if change.kind in kinds]:
             found[name] = own

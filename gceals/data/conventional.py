@@ -11,11 +11,11 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-from scipy.sparse.csgraph import connected_components
 
 from gceals.data.fillers import FEWEST_FILLED, TOWERS, StandIns
 from gceals.data.groups import MOST_STEPS
-from gceals.data.units import any_follows, as_witnesses
+from gceals.data.masks import overlaps, sets_of
+from gceals.data.units import any_follows, any_sees, as_witnesses
 from gceals.data.wild import FEWEST_REPEATS, is_cut_off
 
 # %% ../../nbs/data/conventional.ipynb #5534918b
@@ -62,13 +62,6 @@ MOST_OFF_SCALE = 0.2  # of a column's rows
 MOST_SHARED = 0.5  # of the rows in which either of two columns is off its scale
 
 
-def _shared(masks: list[np.ndarray]) -> np.ndarray:
-    """Return, for each two masks, the rows in both as a share of those in either."""
-    marked = np.array(masks, np.float32)
-    both = marked @ marked.T
-    return np.asarray(both / (both.diagonal() + both.diagonal()[:, None] - both))
-
-
 def _may_have_codes(column: np.ndarray, scale: Steps) -> bool:
     past = column[column > scale.high]
     are_few = 0 < len(past) <= MOST_OFF_SCALE * len(column)
@@ -85,7 +78,7 @@ def find_off_scale(columns: Sequence[np.ndarray]) -> list[list[float]]:
     if not tops:
         return found
     items = [j for j in past if scales[j].high <= max(tops)]
-    overlap = _shared([past[j] for j in items])[np.triu_indices(len(items), 1)].mean()
+    overlap = overlaps([past[j] for j in items])[np.triu_indices(len(items), 1)].mean()
     least_code = min(columns[j][past[j]].min() for j in items)
     n_longer = sum(scale.low == 1 and scale.high == least_code for scale in scales.values())
     if overlap <= MOST_SHARED and n_longer < FEWEST_ITEMS:
@@ -110,8 +103,10 @@ def _frequent_ends(column: np.ndarray) -> dict[float, Steps]:
 
 def _pages(hits: dict[int, np.ndarray]) -> list[list[int]]:
     """Group the columns whose masks have nearly the same rows."""
-    n_pages, pages = connected_components(_shared(list(hits.values())) >= ALL_AT_ONCE)
-    return [np.array(list(hits))[pages == page].tolist() for page in range(n_pages)]
+    columns = list(hits)
+    return [
+        [columns[at] for at in own] for own in sets_of(overlaps([*hits.values()]) >= ALL_AT_ONCE)
+    ]
 
 
 def _was_skipped(
@@ -124,7 +119,7 @@ def _was_skipped(
         return False
     witnesses = as_witnesses([other[rows] for other in others], len(rows))
     skipped = page[0][rows] == value
-    if any_follows(witnesses, skipped) or any_follows(np.square(witnesses), skipped):
+    if any_sees(witnesses, skipped):
         return False
     answers = as_witnesses([column[rows][~skipped] for column in page], int((~skipped).sum()))
     return any(any_follows(witnesses[~skipped][:, is_sibling], own) for own in answers.T)

@@ -21,7 +21,9 @@ from gceals.data.units import (
     any_follows,
     any_level_sees,
     as_witnesses,
+    is_unseen,
     mixed_units,
+    odd_signs,
     periods,
     power_of_ten,
     two_scales,
@@ -164,11 +166,13 @@ def _witnesses(
     return list(numbers), as_witnesses(list(numbers.values()), len(rows)), categories
 
 
-def _find_units(used: dict[str, ReadColumn], counting: np.ndarray) -> dict[str, MixedUnits]:
-    suspects = plain_numbers(used)
-    rows = np.random.default_rng(0).choice(counting, min(len(counting), UNIT_ROWS), replace=False)
-    columns = {name: as_floats(used[name].features[name])[rows] for name in suspects}
-    split = {name: scales for name in suspects if (scales := two_scales(columns[name]))}
+def _sampled(used: dict[str, ReadColumn], rows: np.ndarray) -> dict[str, np.ndarray]:
+    return {name: as_floats(used[name].features[name])[rows] for name in plain_numbers(used)}
+
+
+def _find_units(used: dict[str, ReadColumn], rows: np.ndarray) -> dict[str, MixedUnits]:
+    columns = _sampled(used, rows)
+    split = {name: scales for name, own in columns.items() if (scales := two_scales(own))}
     if not split:
         return {}
     if len(split) > MOST_SPLIT:
@@ -214,6 +218,29 @@ def _fence_totals(used: dict[str, ReadColumn]) -> list[Doubt]:
                 used[name] = _fenced(used[name], fence_off(numbers, far))
     return doubts
 
+# %% ../../nbs/data/fencing.ipynb #757c4f97
+def _sign_doubt(name: str, odd_cells: np.ndarray, n_rows: int) -> Doubt:
+    sign = "negative" if odd_cells[0] < 0 else "positive"
+    message = (
+        f"Column {name!r} is {sign} in {len(odd_cells) / n_rows:.0%} of the rows, which no other "
+        "number sets apart. They are used as they are, and may become a cluster. Take the sizes "
+        f"or, if the signs are right, pass {spell_setting(name)}."
+    )
+    return Doubt(f"signs {sign}", name, message)
+
+
+def _sign_doubts(used: dict[str, ReadColumn], rows: np.ndarray) -> list[Doubt]:
+    columns = _sampled(used, rows)
+    signs = {name: odd for name, own in columns.items() if (odd := odd_signs(own)) is not None}
+    if not 0 < len(signs) <= MOST_SPLIT:
+        return []
+    names, numbers, _ = _witnesses(used, rows)
+    return [
+        _sign_doubt(name, columns[name][odd], len(rows))
+        for name, odd in signs.items()
+        if is_unseen(np.abs(columns[name]), odd, np.delete(numbers, names.index(name), axis=1))
+    ]
+
 # %% ../../nbs/data/fencing.ipynb #ba050ca7
 def _unit_doubt(read: ReadColumn, scales: TwoScales, n_odd: int, emptied: bool) -> Doubt:
     name = read.column.name
@@ -231,9 +258,9 @@ def _unit_doubt(read: ReadColumn, scales: TwoScales, n_odd: int, emptied: bool) 
     return Doubt(f"units {emptied} {factor} {size}", name, message)
 
 
-def _fence_units(used: dict[str, ReadColumn], counting: np.ndarray) -> list[Doubt]:
+def _fence_units(used: dict[str, ReadColumn], rows: np.ndarray) -> list[Doubt]:
     doubts = []
-    for name, units in _find_units(used, counting).items():
+    for name, units in _find_units(used, rows).items():
         read = used[name]
         numbers, new = as_floats(read.features[name]), units.scales.fences()
         odd = units.scales.are_odd(numbers)
@@ -249,4 +276,5 @@ def fence_all(
 ) -> list[Doubt]:
     """Give the columns in `used` their fences, and return what to tell the user."""
     doubts = _fence_slips(used) + _fence_derived(used, coded) + _fence_totals(used)
-    return doubts + _fence_units(used, counting)
+    rows = np.random.default_rng(0).choice(counting, min(len(counting), UNIT_ROWS), replace=False)
+    return doubts + _fence_units(used, rows) + _sign_doubts(used, rows)

@@ -6,7 +6,7 @@
 __all__ = []
 
 # %% ../../nbs/data/links.ipynb #7a3251dc
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -48,9 +48,13 @@ def _count(answers: np.ndarray, pairs: np.ndarray) -> np.ndarray:
     return counts
 
 
+def _sums(counts: np.ndarray) -> np.ndarray:
+    return np.hstack([counts.sum(axis=1), counts.sum(axis=2)])
+
+
 def correlations(counts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Return Eq. 1 for tables of counts, (m, 2, 2), and its variance."""
-    sums = np.maximum(np.hstack([counts.sum(axis=1), counts.sum(axis=2)]), 1).astype(float)
+    sums = np.maximum(_sums(counts), 1).astype(float)
     return np.linalg.det(counts) / np.sqrt(sums.prod(axis=1)), 1 / (2 * sums.min(axis=1))
 
 # %% ../../nbs/data/links.ipynb #b5c4d4e7
@@ -71,9 +75,10 @@ class Links:
         return _count(_answers(features, self.marks), self.pairs)
 
 
-def fit_links(features: Mapping[str, pd.Series]) -> Links | None:
+def fit_links(features: Mapping[str, pd.Series], left_out: Collection[str] = ()) -> Links | None:
     """Find the strong links among columns of numbers and of level keys, if there are any."""
-    names = [name for name, cells in features.items() if cells.notna().any()][:MOST_LINKED]
+    names = [name for name, cells in features.items() if cells.notna().any()]
+    names = sorted(names, key=lambda name: name in left_out)[:MOST_LINKED]
     marks = {name: _mark(features[name]) for name in names}
     if len(marks) < 2:
         return None
@@ -82,7 +87,9 @@ def fit_links(features: Mapping[str, pd.Series]) -> Links | None:
     centred = np.where(answers >= 0, answers - shares.astype(np.float32), 0)
     centred /= np.maximum(np.linalg.norm(centred, axis=1, keepdims=True), 1)
     strengths = np.triu(np.abs(centred @ centred.T), 1)
-    tree = minimum_spanning_tree(np.where(strengths >= LEAST_CORRELATION, -strengths, 0))
+    in_use = np.array([name not in left_out for name in names])
+    merits = strengths + np.outer(in_use, in_use)
+    tree = minimum_spanning_tree(np.where(strengths >= LEAST_CORRELATION, -merits, 0))
     pairs = np.column_stack(tree.nonzero())
     if not len(pairs):
         return None
@@ -91,6 +98,10 @@ def fit_links(features: Mapping[str, pd.Series]) -> Links | None:
     return Links(kept, np.searchsorted(linked, pairs), _count(answers, pairs))
 
 # %% ../../nbs/data/links.ipynb #0831fc76
+KEPT, KEPT_IF_MOVED = 0.75, 0.25  # of its correlation, for a link to be whole
+COMMON = 0.15  # of the rows
+
+
 @dataclass(frozen=True)
 class Broken:
     """A column that no longer goes with its `partner`."""
@@ -102,15 +113,21 @@ class Broken:
     chance: float
 
 
-def broken_links(links: Links, counts: np.ndarray, risk: float, changed: set[str]) -> list[Broken]:
-    """Compare new `counts` with the fitted ones, but for the links of columns that `changed`."""
+def broken_links(links: Links, counts: np.ndarray, risk: float, moved: set[str]) -> list[Broken]:
+    """Compare new `counts` with the fitted ones, knowing which columns have `moved`."""
     (before, variance), (after, new_variance) = correlations(links.counts), correlations(counts)
     before, after, names = np.abs(before), after * np.sign(before), list(links.marks)
     chances = ndtr((after - before) / np.sqrt(variance + new_variance))
-    is_asked = ~np.isin(names, list(changed))[links.pairs].any(axis=1)
-    is_broken = is_asked & (after < before / 2) & (chances < risk)
+    has_moved = np.array([name in moved for name in names])
+    are_common = _sums(counts).min(axis=1) >= COMMON * counts.sum(axis=(1, 2))
+    is_weak = np.where(
+        has_moved[links.pairs].any(axis=1),
+        are_common & (after < KEPT_IF_MOVED * before),
+        after < KEPT * before,
+    )
+    is_broken = is_weak & (chances < risk)
     n_broken = np.bincount(links.pairs[is_broken].ravel(), minlength=len(names))
-    blame = list(zip(n_broken, n_broken / np.bincount(links.pairs.ravel()), strict=True))
+    blame = list(zip(has_moved, n_broken, n_broken / np.bincount(links.pairs.ravel()), strict=True))
     return [
         Broken(names[a], names[b], before[i], after[i], chances[i])
         for i in np.flatnonzero(is_broken)

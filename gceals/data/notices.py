@@ -17,8 +17,15 @@ from .doubts import Doubt
 from .durations import short_clocks
 from .formats import CLOCK, CellFormat
 from .marks import CURRENCY, LEDGER_INITIALS, UNITS, Marks, conversion, factor
-from .numbers import are_codes, read_numbers, split_numbers
+from gceals.data.numbers import (
+    are_codes,
+    format_of_marks,
+    numbers_by_marks,
+    read_numbers,
+    split_numbers,
+)
 from gceals.data.text import (
+    as_texts,
     distinct_cells,
     filled_cells,
     matches,
@@ -30,6 +37,18 @@ from gceals.data.text import (
 
 # %% ../../nbs/data/notices.ipynb #d763be4f
 _SAME_CURRENCY = {"usd": "$", "us$": "$", "eur": "€", "gbp": "£", "jpy": "¥", "円": "¥", "inr": "₹"}
+
+
+def plain_currency(symbol: str) -> str:
+    """Return the one spelling of a currency, or nothing for any other symbol."""
+    symbol = symbol.lower()
+    is_currency = matches(as_texts([symbol]), CURRENCY)[0]
+    return _SAME_CURRENCY.get(symbol, symbol).rstrip(".") if is_currency else ""
+
+
+def written_currency(cells: pd.Series) -> str:
+    """Return the currency that most cells of a column of text name, if any does."""
+    return plain_currency(format_of_marks(numbers_by_marks(filled_cells(cells)[0])).symbol)
 
 
 def _has_unit(marks: Marks, form: CellFormat) -> bool:
@@ -52,7 +71,7 @@ def _mark_choices(texts: pd.Series, form: CellFormat) -> dict[str, str]:
         if one.ledger and not (one.ledger == "cr" and form.credit == 1):
             value = read_numbers(pd.Series([cell], dtype=texts.dtype), form)[0]
             choices["ledger"] = f"marks debits or credits; {cell!r} is read as {value:,.15g}."
-    currencies = {_SAME_CURRENCY.get(one.currency, one.currency).rstrip(".") for one in examples}
+    currencies = set(map(plain_currency, {one.currency for one in examples}))
     if len(currencies := currencies - {""}) > 1:
         choices["currency"] = (
             f"mixes currencies ({', '.join(sorted(currencies))}), and they are not converted. "

@@ -142,13 +142,13 @@ def count_like(read: ReadColumn, name: str, old: Summary, levels: Levels | None)
     return replace(new, unseen=tuple(spellings.get(key, key) for key in new.unseen))
 
 
-def summarise(encoder: TableEncoder, X: Any, data: Encoded) -> dict[str, Summary]:
-    """Summarise each column that the encoder uses, from the fitted table and its encoding."""
+def summarise(encoder: TableEncoder, sample: list[ReadColumn], data: Encoded) -> dict[str, Summary]:
+    """Summarise each column that the encoder uses, from a sample and the encoded table."""
     pairs = zip(encoder.coding_.items(), data.codes.T, strict=True)
     summaries = {name: _level_summary(levels, codes) for (name, levels), codes in pairs}
-    frame = as_frame(sample_rows(X))
-    for column in encoder.numeric_columns():
-        summaries[column.name] = _number_summary(ReadColumn.of(column, frame[column.name]))
+    for read in sample:
+        if read.column.role.is_number:
+            summaries[read.column.name] = _number_summary(read)
     return {name: summaries[name] for name in encoder.sources() if name in summaries}
 
 # %% ../../nbs/data/summaries.ipynb #f62cd589

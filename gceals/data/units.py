@@ -47,10 +47,10 @@ def two_scales(column: np.ndarray) -> TwoScales | None:
     logs = np.sort(np.log(np.abs(column[np.abs(column) > 0])))
     if len(np.unique(logs)) <= MOST_STEPS or (column < 0).sum() > MOST_NEGATIVE * len(logs):
         return None
-    if np.isin(column[~np.isnan(column)], HOURS).all():  # a night has 1, 2, 3 and 21, 22, 23
-        return None
     parts = cut_groups(logs, 2)
     if len(parts) < 2 or not lie_apart(parts):
+        return None
+    if np.isin(column[~np.isnan(column)], HOURS).all():  # a night has 1, 2, 3 and 21, 22, 23
         return None
     if min(len(np.unique(part)) for part in parts) < FEWEST_VALUES:
         return None
@@ -82,11 +82,16 @@ def any_follows(witnesses: np.ndarray, target: np.ndarray) -> bool:
     return bool(chdtrc(1, len(target) * squares.max(initial=0)) * max(1, len(squares)) < LEVEL)
 
 
-def is_unseen(column: np.ndarray, scales: TwoScales, witnesses: np.ndarray) -> bool:
+def any_sees(witnesses: np.ndarray, odd: np.ndarray) -> bool:
+    """Tell whether the `odd` rows lie at an end of any witness, or in its middle."""
+    return any_follows(witnesses, odd) or any_follows(np.square(witnesses), odd)
+
+
+def is_unseen(column: np.ndarray, odd: np.ndarray, witnesses: np.ndarray) -> bool:
     """Tell whether the witnesses follow a column within its parts, and miss the jump between."""
     rows = np.abs(column) > 0
-    odd, witnesses = scales.are_odd(column[rows]), witnesses[rows]
-    if any_follows(witnesses, odd) or any_follows(np.square(witnesses), odd):
+    odd, witnesses = odd[rows], witnesses[rows]
+    if any_sees(witnesses, odd):
         return False
     return any_follows(witnesses, pd.Series(column[rows]).groupby(odd).rank(pct=True).to_numpy())
 
@@ -145,8 +150,23 @@ def mixed_units(
 ) -> MixedUnits | None:
     """Judge two scales by the other `numbers`, as witnesses, and the codes of `categories`."""
     power = power_of_ten(scales)
-    if not is_unseen(column, scales, numbers):
+    if not is_unseen(column, scales.are_odd(column), numbers):
         return MixedUnits(scales, sure=False) if power or is_inches(scales) else None
     rows = np.abs(column) > 0
     is_seen = any_level_sees([codes[rows] for codes in categories], scales.are_odd(column[rows]))
     return MixedUnits(scales, sure=(power or scales.factor) >= SURE_FACTOR and not is_seen)
+
+# %% ../../nbs/data/units.ipynb #3b5bedba
+LEAST_ODD_SIGNS = 0.02  # of the cells
+SMALL_SIZE = 0.02  # a quantile
+CLEAR_OF_ZERO = 0.08  # of the median size; a centred normal column has 0.04
+
+
+def odd_signs(column: np.ndarray) -> np.ndarray | None:
+    """Mark the cells with the rarer sign, if a measurement has both and keeps clear of zero."""
+    odd, sizes = min(column < 0, column > 0, key=np.count_nonzero), np.abs(column)
+    sizes = sizes[sizes > 0]
+    if odd.sum() < LEAST_ODD_SIGNS * len(sizes) or len(np.unique(column[odd])) <= MOST_STEPS:
+        return None
+    small, median = np.quantile(sizes, [SMALL_SIZE, 1 / 2])
+    return odd if small >= CLEAR_OF_ZERO * median else None

@@ -6,17 +6,20 @@
 __all__ = []
 
 # %% ../../nbs/data/watch.ipynb #d5bf2f1b
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from gceals.data.columns import Role
+from gceals.data.columns import Role, match_names
 from gceals.data.doubts import quoted
+from gceals.data.encoded import Encoded
 from gceals.data.encoding import TableEncoder
 from gceals.data.features import ReadColumn
+from gceals.data.formats import formats_of
 from gceals.data.links import Broken, Links, broken_links, fit_links
+from gceals.data.notices import plain_currency, written_currency
 from gceals.data.summaries import (
     MIN_ROWS,
     Change,
@@ -25,6 +28,7 @@ from gceals.data.summaries import (
     count_like,
     risk_of_a_test,
     sample_rows,
+    summarise,
 )
 
 # %% ../../nbs/data/watch.ipynb #ddc7f16a
@@ -33,9 +37,13 @@ def _linkable(columns: Iterable[ReadColumn]) -> dict[str, pd.Series]:
     return {name: cells for read in timeless for name, cells in read.features.items()}
 
 
-def links_in(encoder: TableEncoder, X: Any) -> Links | None:
-    """Find the links among the columns that the encoder uses, in the fitted table."""
-    return fit_links(_linkable(encoder.read_columns(sample_rows(X))))
+def fit_watch(
+    encoder: TableEncoder, X: Any, data: Encoded, watched: np.ndarray | None = None
+) -> tuple[dict[str, Summary], Links | None]:
+    """Return a fitted table's summaries and links. `watched` marks the encoded columns in use."""
+    sample = encoder.read_columns(sample_rows(X))
+    left_out = set() if watched is None else set(np.array(encoder.encoded_names())[~watched])
+    return summarise(encoder, sample, data), fit_links(_linkable(sample), left_out)
 
 
 def _link_change(link: Broken) -> Change:
@@ -45,6 +53,25 @@ def _link_change(link: Broken) -> Change:
         "sorted or pasted apart"
     )
     return Change("link", link.chance, words)
+
+# %% ../../nbs/data/watch.ipynb #f5a5391b
+def _currency_changes(encoder: TableEncoder, table: pd.DataFrame) -> dict[str, Change]:
+    symbols = {name: form.symbol for name, form in encoder.formats().items() if form.symbol}
+    noted, labels = formats_of(table), {str(label): label for label in table.columns}
+    changes = {}
+    for name, own in match_names(symbols, labels).items():
+        cells, old = table[labels[own]], plain_currency(symbols[name])
+        if not old:
+            continue
+        if cells.dtype.kind in "OU":
+            new = written_currency(cells)
+        else:
+            new = plain_currency(noted[own].symbol) if own in noted else ""
+        if new and new != old:
+            changes[name] = Change(
+                "scale", 0, f"its amounts are in {new}, against {old} in the fit"
+            )
+    return changes
 
 # %% ../../nbs/data/watch.ipynb #25c24f06
 NO_SUMMARIES = (
@@ -72,12 +99,19 @@ class Watch:
         if use is not None:
             self.importance = dict(use.loc[use["weight"] > 0, "importance"])
         self.seen: dict[str, Summary] = {}
+        self.currencies: dict[str, Change] = {}
         self.pair_counts = np.zeros((0 if links is None else len(links.pairs), 2, 2), np.int64)
 
-    def add(self, X: Any) -> None:
-        """Count some more rows."""
+    def skip(self, names: Container[str]) -> None:
+        """Raise no alarm for these columns."""
+        self.fitted = {name: own for name, own in self.fitted.items() if name not in names}
+
+    def add(self, X: Any, written: pd.DataFrame | None = None) -> None:
+        """Count some more rows. If they have been read, `written` has their cells as typed."""
         if not self.fitted:
             return
+        if isinstance(table := X if written is None else written, pd.DataFrame):
+            self.currencies |= _currency_changes(self.encoder, table)
         columns = self.encoder.read_columns(X)
         for read in columns:
             for name in [name for name in read.features if name in self.fitted]:
@@ -94,9 +128,13 @@ class Watch:
             importance = self.importance.get(name)
             if changes := alarms(self.fitted[name], new, n_columns, name in pooled, importance):
                 found[name] = changes
+        for name, change in self.currencies.items():
+            found.setdefault(name, []).insert(0, change)
         if self.links is not None and self.seen:
-            risk = risk_of_a_test(n_columns)
-            for link in broken_links(self.links, self.pair_counts, risk, set(found)):
+            moved = {name for name in found if any(own.kind != "gaps" for own in found[name])}
+            for link in broken_links(
+                self.links, self.pair_counts, risk_of_a_test(n_columns), moved
+            ):
                 found.setdefault(link.column, []).append(_link_change(link))
         return found
 
@@ -118,16 +156,25 @@ class Watch:
             "change is real."
         ]
 
+# %% ../../nbs/data/watch.ipynb #d48fa60f
+def _explained(changes: list[Change]) -> str:
+    """Word a column's first change, and a broken link too, since that is the gravest."""
+    first, *others = changes
+    link = next((change for change in others if change.kind == "link"), None)
+    return (
+        first.words if link is None or first.kind == "link" else f"{first.words}, and {link.words}"
+    )
+
 
 def in_words(found: dict[str, list[Change]]) -> str:
     """Explain the first few alarms, and name the columns of the others."""
     names = list(found)
-    parts = [f"In {name!r}, {found[name][0].words}." for name in names[:MAX_EXPLAINED]]
+    parts = [f"In {name!r}, {_explained(found[name])}." for name in names[:MAX_EXPLAINED]]
     if len(names) > MAX_EXPLAINED:
         parts.append(f"Also changed: {quoted(names[MAX_EXPLAINED:])}.")
     return " ".join(parts)
 
-# %% ../../nbs/data/watch.ipynb #5f2c7368
+
 def drift_messages(watch: Watch, X: Any) -> list[str]:
     """Return a new watch's warnings for a table in memory. A long one is judged by a sample."""
     if len(X) < MIN_ROWS:

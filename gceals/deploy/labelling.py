@@ -336,11 +336,10 @@ def _checked(
     """Label the chunks, and after the last say how they differ from the fitted rows."""
     encoder, findings, watch = stream.model.encoder_, Findings(), watch_for(stream.model)
     if not strict:  # a column that the file lacks has been named already
-        absent = {name for name, source in encoder.sources().items() if source not in stream.found}
-        watch.fitted = {name: own for name, own in watch.fitted.items() if name not in absent}
+        watch.skip({name for name, own in encoder.sources().items() if own not in stream.found})
     for cells, rows in one_ahead(stream.tables(chunks)):
         findings = _capped(findings + encoder.check(rows))
-        watch.add(rows)
+        watch.add(rows, cells)
         yield cells, stream.label(rows)
     notes.say(*findings.messages())
     if strict and watch.alarms():

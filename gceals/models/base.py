@@ -30,8 +30,8 @@ from ..data.columns import ClusteringWarning
 from ..data.encoded import Encoded, by_chunk
 from ..data.encoding import TableEncoder, table_tags
 from ..data.links import Links
-from ..data.summaries import Summary, summarise
-from ..data.watch import Watch, drift_messages, links_in
+from ..data.summaries import Summary
+from ..data.watch import Watch, drift_messages, fit_watch
 from .novelty import Extent, filled_cells, fit_extent, least_filled
 from .rows import all_names, draw_sample, order_by_size, renamed
 
@@ -217,8 +217,6 @@ def _fit_encoder(model: "TableClusterer", X: Any, sample_weight: Any) -> Encoded
     )
     data = model.encoder_.fit_encode(X, sample_weight, trim=model._screens_outliers())
     model.sample_weight_, model.watched_ = data.weights, None
-    model.summaries_ = summarise(model.encoder_, X, data)
-    model.links_ = links_in(model.encoder_, X)
     model.warnings_ = list(model.encoder_.warnings_)
     model.n_features_in_ = model.encoder_.n_features_in_
     if hasattr(model.encoder_, "feature_names_in_"):
@@ -339,6 +337,7 @@ class TableClusterer(Labeller, ClusterMixin, BaseEstimator):
                 "asked for. The table may hold fewer; or try another random_state."
             )
         _fit_novelty(self, data, sample, own[rows])
+        self.summaries_, self.links_ = fit_watch(self.encoder_, X, data, self.watched_)
         self.labels_ = pd.Index(self.order_).get_indexer(pd.Index(own))
         self._conclude(data)
         return self

@@ -47,6 +47,7 @@ from gceals.models.screens.selection import (
     asked_weights,
     at_full_strength,
     column_use,
+    idle_weights,
     selection_notes,
 )
 from gceals.threads import one_thread, threads_for
@@ -189,6 +190,8 @@ class SearchingClusterer(_Fitted, ProbabilisticMixin, TableClusterer):
         self, data: Encoded, asked: range, rng: np.random.Generator
     ) -> tuple[Any, Encoded, np.ndarray]:
         posed = _pose(self, data, asked, rng)
+        for warning in idle_weights(self.column_weights, self.encoder_):
+            self._warn(warning)
         own = _solve(self, posed.problem, data, asked, rng)
         self.n_fit_rows_ = len(posed.rows)
         _account_for(self, posed, data, own)
@@ -246,7 +249,7 @@ def _pose(
         problem = replace(problem, start=model._start[rows])
     return _Posed(problem, rows, sample, rows[seen], found)
 
-
+# %% ../../nbs/models/searching.ipynb #c9c561d0
 def _account_for(
     model: SearchingClusterer, posed: _Posed, data: Encoded, labels: np.ndarray
 ) -> None:

@@ -13,8 +13,7 @@ import pandas as pd
 
 from gceals import datasets
 from gceals.data.encoding import TableEncoder
-from gceals.data.summaries import summarise
-from gceals.data.watch import Watch, links_in
+from gceals.data.watch import Watch, fit_watch
 from gceals.experiments.harness.runner import Cell
 from gceals.experiments.harness.settings import Settings
 
@@ -49,7 +48,7 @@ def trial(table: pd.DataFrame, seed: int) -> pd.DataFrame:
     rng = np.random.default_rng(seed)
     old, new = (table.iloc[half] for half in np.array_split(rng.permutation(len(table)), 2))
     encoder = TableEncoder("auto")  # as the default estimator reads a table
-    fitted, links = summarise(encoder, old, encoder.fit_encode(old)), links_in(encoder, old)
+    fitted, links = fit_watch(encoder, old, encoder.fit_encode(old))
 
     def named(rows: pd.DataFrame) -> set[str]:
         watch = Watch(encoder, fitted, links)

@@ -30,6 +30,7 @@ SLIP, MILD_SLIP, SLIPPED_ROWS = 1000, 10, 0.01
 OTHER_UNIT, OTHER_ROWS = 100, 0.2
 BRANCHES = 12
 FOLLOW_UPS = 5
+RATES = (0, 0.05, 0.2)
 WRONG_COPIES, EMPTY_COPIES = 0.03, 0.1
 NOISE_COLUMNS = 40
 NEW_ROWS, EMPTIED = 1 / 3, (0, 0.05, 0.25, 0.5)
@@ -79,6 +80,12 @@ def with_follow_ups(X: pd.DataFrame, rng: np.random.Generator) -> pd.DataFrame:
     return X.assign(**{f"extra {j}": own for j, own in enumerate(answers)})
 
 # %% ../../../nbs/experiments/benchmarks/robustness.ipynb #faadcb2c
+def with_tax(X: pd.DataFrame, rng: np.random.Generator) -> pd.DataFrame:
+    """Add a rate that has nothing to do with the rows, and a number's tax and total at it."""
+    amount, rate = X[_numbers(X)[rng.integers(len(_numbers(X)))]], rng.choice(RATES, len(X))
+    return X.assign(**{"tax rate": rate, "tax": amount * rate, "with tax": amount * (1 + rate)})
+
+
 def with_gaps(X: pd.DataFrame, rng: np.random.Generator) -> pd.DataFrame:
     """Empty a third of the columns in half of the rows."""
     block = rng.permutation(X.shape[1]) < X.shape[1] / 3
@@ -106,6 +113,7 @@ DIRT: dict[str, Callable[[pd.DataFrame, np.random.Generator], pd.DataFrame]] = {
     "copies": with_copies,
     "near copies": with_near_copies,
     "follow-ups": with_follow_ups,
+    "computed columns": with_tax,
     "block of gaps": with_gaps,
     "filled gaps": with_means,
     "noise": with_noise,

@@ -23,6 +23,7 @@ from gceals.models.screens.seams import FEWEST_ROWS, Seam, find_seams
 # %% ../../../nbs/models/screens/cautions.ipynb #abb472f1
 FOLLOWED, PASSED_BY = 0.25, 0.05  # of a column
 FEWEST_PASSED = 3  # columns
+ROWS_A_COLUMN = 5  # with fewer, related columns pass for unrelated
 _ISLAND = "unrelated to the table's largest set of related columns"
 _PASSED = "which are related among themselves and may hold another grouping"
 
@@ -46,7 +47,7 @@ def island_notes(
     data: Encoded, labels: np.ndarray, blocks: list[np.ndarray], names: list[str]
 ) -> list[str]:
     """Name the islands that the clusters follow, or else pass by. `blocks` has the widest first."""
-    if len(blocks) < 2:
+    if len(blocks) < 2 or len(data) < ROWS_A_COLUMN * sum(map(len, blocks)):
         return []
     cells, p, main = cells_of(data), data.numeric.shape[1], blocks[0]
     told = [explained(cells[:, b], int((b < p).sum()), labels).max() for b in blocks]
@@ -152,17 +153,18 @@ def seam_notes(data: Encoded, labels: np.ndarray, weights: pd.Series, said: list
 # %% ../../../nbs/models/screens/cautions.ipynb #88971713
 END = 0.1  # of a cluster's rows, which may reach further in
 LEAST_BETWEEN = 0.2  # of all rows
+APART = 1  # standard deviations; so plain a difference in another number spares the test
 _ENDS = "and are alike in every other column"
 
 
-def _end_clusters(column: np.ndarray, labels: np.ndarray) -> np.ndarray | None:
-    """Mark the rows of a number's lowest and highest clusters, if many rows lie between them."""
+def _end_clusters(column: np.ndarray, labels: np.ndarray) -> list[int] | None:
+    """Return a number's lowest and highest clusters, if many rows lie between them."""
     by_cluster = pd.Series(column).groupby(labels)
     tops, bottoms = by_cluster.quantile(1 - END).dropna(), by_cluster.quantile(END).dropna()
     if tops.empty or np.mean((column > tops.min()) & (column < bottoms.max())) < LEAST_BETWEEN:
         return None
-    ends = labels[:, None] == np.array([tops.idxmin(), bottoms.idxmax()])
-    return ends if ends.sum(axis=0).min() >= FEWEST_ROWS else None
+    ends = [tops.index[int(tops.argmin())], bottoms.index[int(bottoms.argmax())]]
+    return ends if np.bincount(labels)[ends].min() >= FEWEST_ROWS else None
 
 
 def end_notes(data: Encoded, labels: np.ndarray, weights: pd.Series, said: list[str]) -> list[str]:
@@ -174,12 +176,16 @@ def end_notes(data: Encoded, labels: np.ndarray, weights: pd.Series, said: list[
     shaping = np.flatnonzero(explained(cells, p, labels) >= FOLLOWED)
     if len(shaping) <= FEWEST_WITNESSES:
         return []
-    for j in shaping[shaping < p]:
+    means = pd.DataFrame(cells[:, :p]).groupby(labels).mean()
+    for j in shaping[shaping < p].tolist():
         name, ends = weights.index[used[j]], _end_clusters(cells[:, j], labels)
-        if ends is None or _is_named(name, said) or weights[name] > weights.iloc[used].min():
+        if ends is None or _is_named(name, said):
             continue
-        rows = ends.any(axis=1)
-        if _unseen([Seam(ends[rows, 0], {j})], cells[rows], p):
+        n_apart = (np.ptp(means.loc[ends].to_numpy(), axis=0) > APART).sum()
+        if n_apart > 1 or weights[name] > weights.iloc[used].min():
+            continue
+        rows = np.isin(labels, ends)
+        if _unseen([Seam(labels[rows] == ends[0], {j})], cells[rows], p):
             return [
                 f"Two clusters lie at the two ends of {name!r}, {_ENDS}. If it wraps round, as "
                 "hours and angles do, make it categorical (categorical, --categorical). Otherwise "
@@ -247,7 +253,7 @@ def is_about_cells(note: str) -> bool:
 
 def is_alarming(note: str) -> bool:
     """Tell whether a note is also to be given as a warning."""
-    return is_about_cells(note) or _ISLAND in note
+    return _ISLAND in note or _SEAM in note or _ENDS in note
 
 
 def is_about_dirt(note: str) -> bool:

@@ -9,8 +9,9 @@ __all__ = []
 from collections import Counter
 
 import numpy as np
-from scipy.sparse.csgraph import connected_components
 from scipy.special import entr
+
+from gceals.data.masks import correlations, sets_of
 
 # %% ../../../nbs/models/screens/echoes.ipynb #d475803a
 FEWEST_BY_CHANCE = 8  # rows; none at all then has a chance of about 1 in 3,000
@@ -49,31 +50,23 @@ SAME_ROWS, MUCH_THE_SAME = 0.95, 0.8  # correlations
 FEWEST_ROWS = 20  # with the level, and without
 
 
-def same_rows(masks: np.ndarray, least: float = SAME_ROWS) -> list[list[int]]:
-    """Return the sets of masks, (n, m), that mark nearly the same rows."""
-    counts = masks.sum(axis=0)
-    places = np.flatnonzero(np.minimum(counts, len(masks) - counts) >= FEWEST_ROWS)
-    if len(places) < 2:
-        return []
-    alike = np.corrcoef(masks[:, places].T, dtype=np.float32) >= least
-    n_sets, sets = connected_components(alike)
-    return [own for s in range(n_sets) if len(own := places[sets == s].tolist()) > 1]
-
-
 def shared_levels(
     codes: dict[int, np.ndarray], words: dict[int, list[str]]
 ) -> list[list[tuple[int, int]]]:
-    """Return the sets of (column, code) that say one fact. `words` names each column's codes."""
+    """Return the sets of (column, code) that say one fact, parent first. `words` names codes."""
     seen = {j: np.unique(own[own >= 0]).tolist() for j, own in codes.items()}
     levels = [(j, code) for j, own in seen.items() if len(own) > 2 for code in own]
     if not levels:
         return []
     masks, found = np.column_stack([codes[j] == code for j, code in levels]), []
-    n_shared = Counter(levels[at][0] for own in same_rows(masks, MUCH_THE_SAME) for at in own)
-    for own in same_rows(masks):
+    likeness = correlations(masks, FEWEST_ROWS)
+    n_shared = Counter(levels[at][0] for own in sets_of(likeness >= MUCH_THE_SAME) for at in own)
+    for own in sets_of(likeness >= SAME_ROWS):
         alike = [levels[at] for at in own if n_shared[levels[at][0]] == 1]
-        if len({words[j][code].lower() for j, code in alike}) < len(alike):
-            found.append(alike)
+        spellings = {(j, code): words[j][code].lower() for j, code in alike}
+        n_spelled = Counter(spellings.values())
+        if len(n_spelled) < len(alike):
+            found.append(sorted(alike, key=lambda level: n_spelled[spellings[level]]))
     return found
 
 # %% ../../../nbs/models/screens/echoes.ipynb #6421ea2f
@@ -83,4 +76,5 @@ LEAST_ZEROS = 0.1  # of the rows
 def shared_zeros(numbers: np.ndarray) -> list[list[int]]:
     """Return the sets of columns that pile up on their least value in the same rows."""
     is_least = numbers == np.fmin.reduce(numbers, axis=0)
-    return same_rows(is_least & (is_least.mean(axis=0) >= LEAST_ZEROS))
+    is_least &= is_least.mean(axis=0) >= LEAST_ZEROS
+    return sets_of(correlations(is_least, FEWEST_ROWS) >= SAME_ROWS)

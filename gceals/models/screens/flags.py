@@ -10,11 +10,13 @@ import numpy as np
 from sklearn.tree import DecisionTreeClassifier
 
 from gceals.data.scaling import Scale
+from gceals.models.rows import repeats
 from gceals.models.screens.copies import count_values
 from gceals.models.screens.formulas import FORMULA_ROWS, Inputs
 
 # %% ../../../nbs/models/screens/flags.ipynb #bcc6b37b
 MOST_LEAVES = 12  # a count of three thresholds takes eight
+MOST_INPUTS = 3
 ROWS_A_LEAF = 10  # outside the commonest level
 SHAKE = 0.1  # standard deviations
 FEWEST_CROSSING = 15  # rows
@@ -32,19 +34,30 @@ def threshold_inputs(levels: np.ndarray, scaled: np.ndarray) -> list[int]:
     n_faults, n_crossing = ((tree.predict(x) != levels).sum() for x in (scaled, shaken))
     if n_crossing < max(FEWEST_CROSSING, CROSSING_A_FAULT * n_faults):
         return []
-    return np.flatnonzero(tree.feature_importances_ >= LEAST_PART).tolist()
+    inputs = np.flatnonzero(tree.feature_importances_ >= LEAST_PART).tolist()
+    return inputs if len(inputs) <= MOST_INPUTS else []
 
 # %% ../../../nbs/models/screens/flags.ipynb #fd52f403
 MOST_FAULTS = 0.02  # of the rows outside the commonest level
 FEWEST_RARER = 25  # rows
+COMPARED_ROWS = 200  # of each level
 ROUNDING = 1e-9
 
 
-def largest_inputs(levels: np.ndarray, scaled: np.ndarray, numbers: np.ndarray) -> list[int]:
+def _wins(numbers: np.ndarray) -> np.ndarray:
+    """Return the share of rows in which one column is not below another, (p, p)."""
+    some = numbers[:COMPARED_ROWS]
+    shares = (some[:, :, None] >= some[:, None, :]).mean(axis=0)
+    np.fill_diagonal(shares, 0)
+    return np.asarray(shares)
+
+
+def largest_inputs(levels: np.ndarray, numbers: np.ndarray) -> list[int]:
     """Return a column for each level, if the level says that its column is the largest."""
-    filled = np.nan_to_num(scaled)
-    own = [int(filled[levels == k].mean(axis=0).argmax()) for k in range(levels.max() + 1)]
-    if len(set(own)) < len(own):
+    first, *others = (_wins(numbers[levels == k]) for k in range(levels.max() + 1))
+    pairs = [divmod(int((first + other.T).argmax()), len(first)) for other in others]
+    own = [a for a, _ in pairs[:1]] + [b for _, b in pairs]
+    if len(set(own)) < levels.max() + 1:
         return []
     rivals = numbers[:, own]
     named, largest = rivals[np.arange(len(levels)), levels], np.fmax.reduce(rivals, axis=1)
@@ -54,7 +67,23 @@ def largest_inputs(levels: np.ndarray, scaled: np.ndarray, numbers: np.ndarray) 
 
 # %% ../../../nbs/models/screens/flags.ipynb #f0d71982
 MOST_VALUES = 12  # of a flag
+MOST_NUMBERS = 100
 MOST_PAIRS = 1000  # of a flag and a number; more trees would take longer than the fit
+
+
+def _either_rule(levels: np.ndarray, scaled: np.ndarray, numbers: np.ndarray) -> list[int]:
+    levels = np.unique(levels, return_inverse=True)[1]
+    return largest_inputs(levels, numbers) or threshold_inputs(levels, scaled)
+
+
+def _inputs_of(levels: np.ndarray, scaled: np.ndarray, numbers: np.ndarray) -> list[int]:
+    """Return a rule's inputs, if they are several and it shows among their distinct rows too."""
+    inputs = _either_rule(levels, scaled, numbers)
+    if len(inputs) < 2:
+        return []
+    rows = ~repeats(scaled[:, inputs])
+    holds = _either_rule(levels[rows], scaled[rows][:, inputs], numbers[rows][:, inputs])
+    return inputs if holds else []
 
 
 def find_flags(cells: np.ndarray, scale: Scale, wanted: np.ndarray) -> Inputs:
@@ -63,14 +92,11 @@ def find_flags(cells: np.ndarray, scale: Scale, wanted: np.ndarray) -> Inputs:
     n_values = count_values(cells)
     flags = np.flatnonzero((n_values > 1) & (n_values <= MOST_VALUES) & ~wanted)
     measured = np.flatnonzero(n_values[: len(scale.median)] > MOST_VALUES)
-    if len(measured) < 2 or len(flags) * len(measured) > MOST_PAIRS:
+    if not 1 < len(measured) <= MOST_NUMBERS or len(flags) * len(measured) > MOST_PAIRS:
         return found
     numbers = scale.take(measured).undo(cells[:, measured])
     for j in flags.tolist():
         known = ~np.isnan(cells[:, j])
-        levels = np.unique(cells[known, j], return_inverse=True)[1]
-        scaled = cells[known][:, measured]
-        inputs = largest_inputs(levels, scaled, numbers[known]) or threshold_inputs(levels, scaled)
-        if len(inputs) > 1:
+        if inputs := _inputs_of(cells[known, j], cells[known][:, measured], numbers[known]):
             found[j] = measured[inputs].tolist()
     return found

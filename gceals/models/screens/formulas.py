@@ -25,16 +25,23 @@ def levels_of(column: np.ndarray) -> list[np.ndarray]:
 
 # %% ../../../nbs/models/screens/formulas.ipynb #dee597b7
 LUCKY_STEPS = 10  # in each level
+STRIDES = 4  # to a level
 FEWEST_STEPS = 25  # beyond those, in all
+
+
+def _ups_and_downs(changes: np.ndarray) -> np.ndarray:
+    return np.array([(changes > 0).sum(axis=0), (changes < 0).sum(axis=0)])
 
 
 def _steps_and_faults(x: np.ndarray, ys: np.ndarray) -> np.ndarray:
     """Count, for one level, the steps of each column of `ys` and the faults among them: (2, m)."""
     order = np.argsort(x, kind="stable")[: np.count_nonzero(~np.isnan(x))]
-    changes, moves_on = np.diff(ys[order], axis=0), np.diff(x[order]) > 0
-    ups, downs = (changes[moves_on] > 0).sum(axis=0), (changes[moves_on] < 0).sum(axis=0)
-    in_ties = (np.abs(changes[~moves_on]) > 0).sum(axis=0)
-    return np.array([np.maximum(ups + downs - LUCKY_STEPS, 0), np.minimum(ups, downs) + in_ties])
+    ys, moves_on, stride = ys[order], np.diff(x[order]) > 0, len(order) // STRIDES + 1
+    changes = np.diff(ys, axis=0)
+    steps, in_ties = _ups_and_downs(changes[moves_on]), _ups_and_downs(changes[~moves_on])
+    strides = _ups_and_downs(ys[stride:] - ys[:-stride])
+    faults = np.maximum(steps.min(axis=0) + in_ties.sum(axis=0), strides.min(axis=0))
+    return np.array([np.maximum(steps.sum(axis=0) - LUCKY_STEPS, 0), faults])
 
 
 def follow_within(levels: list[np.ndarray], x: np.ndarray, ys: np.ndarray) -> np.ndarray:
@@ -75,20 +82,20 @@ def _computed_with(
     return found
 
 
-def find_formulas(cells: np.ndarray, n_numeric: int, wanted: np.ndarray) -> Inputs:
-    """Find the numbers that obey Eq. 1, in shuffled rows of numbers and then level codes."""
+def find_formulas(
+    cells: np.ndarray, numbers: np.ndarray, switches: np.ndarray, wanted: np.ndarray
+) -> Inputs:
+    """Find the columns `numbers` that obey Eq. 1 with one of `switches`, in shuffled rows."""
     cells, found = cells[:FORMULA_ROWS], Inputs()
     n_values = count_values(cells)
-    switches: dict[int | None, list[np.ndarray]] = {None: [np.ones(len(cells), bool)]}
-    switches |= {
-        d: own
-        for d in np.argsort(n_values, kind="stable").tolist()
-        if (own := levels_of(cells[:, d]))
-    }
-    measured = np.flatnonzero(n_values[:n_numeric] > LUCKY_STEPS).tolist()
-    if len(switches) * len(measured) ** 2 > MOST_TRIPLES:
+    measured = [j for j in numbers.tolist() if n_values[j] > LUCKY_STEPS]
+    trials: dict[int | None, list[np.ndarray]] = {None: [np.ones(len(cells), bool)]}
+    for switch in sorted(switches.tolist(), key=lambda j: n_values[j]):
+        if levels := levels_of(cells[:, switch]):
+            trials[switch] = levels
+    if len(trials) * len(measured) ** 2 > MOST_TRIPLES:
         return found
-    for d, levels in switches.items():
+    for d, levels in trials.items():
         others = [j for j in measured if j != d and j not in found]
         if d in found or len(others) < 2:
             continue

@@ -13,6 +13,7 @@ import numpy as np
 from gceals.data.doubts import quoted
 from gceals.data.encoded import Encoded
 from gceals.data.encoding import TableEncoder
+from gceals.data.masks import correlations
 from gceals.models.screens.dependence import MOST_CONTRASTS
 
 # %% ../../../nbs/models/screens/gaps.ipynb #e2c47219
@@ -67,8 +68,7 @@ def _in_blocks(empty: np.ndarray) -> np.ndarray:
     """Mark the columns that are empty in much the same rows as another."""
     gappy, found = empty.any(axis=0) & ~empty.all(axis=0), np.zeros(empty.shape[1], bool)
     if 1 < gappy.sum() <= MOST_CONTRASTS:
-        alike = np.corrcoef(empty[:, gappy].T, dtype=np.float32) > SAME_ROWS
-        found[gappy] = alike.sum(axis=1) > 1
+        found[gappy] = (correlations(empty[:, gappy]) > SAME_ROWS).sum(axis=1) > 1
     return found
 
 

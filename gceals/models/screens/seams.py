@@ -15,6 +15,7 @@ from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
 from gceals.data.groups import MOST_STEPS, cut_groups, lie_apart
+from gceals.data.masks import overlaps
 from gceals.data.wild import SAME_ROWS, is_cut_off
 
 # %% ../../../nbs/models/screens/seams.ipynb #b50a1984
@@ -64,7 +65,7 @@ class Seam:
 
 
 def _are_same(rows: np.ndarray, others: np.ndarray) -> bool:
-    return bool((rows & others).sum() > SAME_ROWS * (rows | others).sum())
+    return bool(overlaps([rows, others])[0, 1] > SAME_ROWS)
 
 
 def _sides(cells: np.ndarray, n_numeric: int) -> list[Seam]:

@@ -7,13 +7,14 @@ __all__ = []
 
 # %% ../../../nbs/models/screens/selection.ipynb #3a9fd705
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from numbers import Real
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from gceals.data.columns import Role
 from gceals.data.doubts import counted, quoted
 from gceals.data.encoded import Encoded
 from gceals.data.encoding import TableEncoder
@@ -89,7 +90,9 @@ def asked_weights(column_weights: Any, encoder: TableEncoder) -> np.ndarray:
                 f"give a number from 0, which leaves the column out, to {HEAVIEST:,}."
             )
         names = match_key(key, list(roles), "column_weights")
-        if weight and not any(roles[name].is_used for name in names):
+        if weight and not any(
+            roles[name].is_used or roles[name] is Role.CONSTANT for name in names
+        ):
             raise ValueError(
                 f"column_weights gives {key!r} a weight, but the role of {names[0]!r} is "
                 f'{roles[names[0]]}, so it takes no part. Make it "numeric" or "categorical" in '
@@ -102,6 +105,15 @@ def asked_weights(column_weights: Any, encoder: TableEncoder) -> np.ndarray:
     if (weights == 0).all():
         raise ValueError("column_weights leaves out every column. Give one a weight above 0.")
     return weights
+
+
+def idle_weights(column_weights: Any, encoder: TableEncoder) -> list[str]:
+    """Return a warning if a weight is of no use, as last month's may be in this month's table."""
+    constant = [column.name for column in encoder.columns_ if column.role is Role.CONSTANT]
+    given = match_keys(column_weights or {}, [c.name for c in encoder.columns_], "column_weights")
+    if idle := [name for name in constant if given.get(name)]:
+        return [f"The weight of {quoted(idle)} has no effect, since its cells are all the same."]
+    return []
 
 # %% ../../../nbs/models/screens/selection.ipynb #222e5280
 def _in_order(data: Encoded, weights: np.ndarray, unknown: np.ndarray, sort: bool) -> Selection:
@@ -162,15 +174,31 @@ def _blocks_of(
     return [kept[block] for block in main_and_islands(chances)]
 
 # %% ../../../nbs/models/screens/selection.ipynb #53ac1cc6
-def _computed(cells: np.ndarray, scale: Scale, left: np.ndarray, wanted: np.ndarray) -> Inputs:
-    """Find the computed numbers among the columns `left`, and then the flags of the others."""
+def _computed(cells: np.ndarray, scale: Scale, overlaps: Overlaps, wanted: np.ndarray) -> Inputs:
+    """Find the computed numbers, and then the flags among the others. No copy is either."""
     p = len(scale.median)
-    formulas = _renumbered(find_formulas(cells[:, left], int((left < p).sum()), wanted[left]), left)
+    left = _left(overlaps, cells.shape[1], p)
+    told_by_a_number = [copy for copy, source in overlaps.copies.items() if source < p]
+    switches = np.array([*left, *told_by_a_number])
+    formulas = find_formulas(cells, left[left < p], switches, wanted)
     left = np.setdiff1d(left, list(formulas))
     stays = wanted[left] | np.isin(left, [j for own in formulas.values() for j in own])
-    return formulas | _renumbered(
-        find_flags(cells[:, left], scale.take(left[left < p]), stays), left
-    )
+    flags = find_flags(cells[:, left], scale.take(left[left < p]), stays)
+    return formulas | _renumbered(flags, left)
+
+
+def _left(overlaps: Overlaps, n_columns: int, p: int) -> np.ndarray:
+    return np.setdiff1d(np.arange(n_columns), [*overlaps.copies, *_replaced(overlaps, p)])
+
+
+def _replaced(overlaps: Overlaps, p: int) -> list[int]:
+    return [key for key in overlaps.keys if key >= p]
+
+
+def _without_false_copies(overlaps: Overlaps, computed: Inputs) -> Overlaps:
+    """Take back a rate that passed for a copy of the tax, now that the tax is left out."""
+    copies = {a: b for a, b in overlaps.copies.items() if a not in computed.get(b, [])}
+    return replace(overlaps, copies=copies)
 
 
 def _renumbered(found: Inputs, places: np.ndarray) -> Inputs:
@@ -186,10 +214,9 @@ def _screen(
     cells, p, wanted = cells_of(offered.apply(data)), len(offered.numeric), wanted[places]
     chances = pair_chances(cells, p)
     overlaps = _overlaps(cells, p, empty[:, places], wanted, chances)
-    replaced = [key for key in overlaps.keys if key >= p]
-    left = np.setdiff1d(np.arange(len(places)), [*overlaps.copies, *replaced])
-    computed = _computed(cells, scale.take(offered.numeric), left, wanted)
-    left = np.setdiff1d(left, list(computed))
+    computed = _computed(cells, scale.take(offered.numeric), overlaps, wanted)
+    overlaps = _without_false_copies(overlaps, computed)
+    left = np.setdiff1d(_left(overlaps, len(places), p), list(computed))
     families = [
         Family(np.flatnonzero(np.isin(left, [key, *facts])), cells[:, key])
         for key, facts in overlaps.keys.items()
@@ -203,7 +230,7 @@ def _screen(
         computed=_renumbered(computed, places),
         noise=dropped,
         keys=_renumbered(overlaps.keys, places),
-        replaced=places[replaced].tolist(),
+        replaced=places[_replaced(overlaps, p)].tolist(),
         blocks=[np.sort(places[b]) for b in blocks[:1] + unasked],
     )
 
@@ -301,18 +328,19 @@ MOST_ECHO_NOTES = 4
 
 def _echo_notes(encoder: TableEncoder, found: Screened) -> list[str]:
     names, p = encoder.encoded_names(), len(encoder.numeric_names_)
-    echoes = [(own, "never say yes together") for own, _ in found.dummies]
+    echoes = [(own, "never say yes together", "") for own, _ in found.dummies]
     for shared in found.levels:
         levels = quoted(sorted({encoder.levels_[j - p][code] for j, code in shared}))
-        echoes.append((sorted(j for j, _ in shared), f"have {levels} in the same rows"))
+        where = f", in {names[shared[0][0]]!r}"
+        echoes.append((sorted(j for j, _ in shared), f"have {levels} in the same rows", where))
     notes = []
-    for own, how in echoes[:MOST_ECHO_NOTES]:
+    for own, how, where in echoes[:MOST_ECHO_NOTES]:
         if set(own) <= set(found.noise):
             effect = "and have nothing else in common with any column"
         else:
-            effect = "so that fact counts once, unless you weight them"
+            effect = f"so that fact counts once{where}, unless you weight them"
         notes.append(f"{quoted(names[j] for j in own)} {how}, {effect}.")
-    if others := sorted({j for own, _ in echoes[MOST_ECHO_NOTES:] for j in own}):
+    if others := sorted({j for own, *_ in echoes[MOST_ECHO_NOTES:] for j in own}):
         notes[-1] += f" Likewise among {quoted(names[j] for j in others)}."
     return notes
 
@@ -338,7 +366,7 @@ def selection_notes(
         )
     return notes + gap_notes(data, encoder, names, gaps, asked != 0)
 
-
+# %% ../../../nbs/models/screens/selection.ipynb #03e08614
 def column_use(
     data: Encoded, labels: np.ndarray, encoder: TableEncoder, selection: Selection, found: Screened
 ) -> pd.DataFrame:
