@@ -9,7 +9,7 @@ from sklearn.metrics import adjusted_rand_score as ari
 
 import gceals
 from gceals.data.scaling import fit_scale
-from gceals.models.screens.formulas import follow_within, levels_of
+from gceals.models.screens.formulas import on_lines
 
 pytestmark = pytest.mark.filterwarnings("ignore::gceals.data.columns.ClusteringWarning")
 N = 900
@@ -103,6 +103,35 @@ def test_a_product_of_measurements_and_a_true_label_stay():
     assert worked_out(fit(table, n_clusters=3)) == []
 
 
+def fleet(rng):
+    """Odometers rise with the weeks in each vehicle, and are measurements all the same."""
+    vehicle, week = np.divmod(np.arange(480), 40)
+    driven = rng.normal(200 + 300 * (vehicle % 3), 40).reshape(12, 40).cumsum(axis=1)
+    return pd.DataFrame(
+        {"vehicle": vehicle.astype(str), "week": week, "km": driven.ravel().round()}
+    )
+
+
+def debts(rng):
+    """Those who are not late pay what they were billed, and the others what they like."""
+    billed = rng.lognormal(5, 0.5, N).round(2)
+    share = np.where(GROUP == 0, 1, rng.normal(1 - 0.4 * GROUP, 0.05))
+    late = GROUP * rng.normal(30, 8, N).round()
+    return pd.DataFrame({"billed": billed, "paid": (billed * share).round(2), "late": late})
+
+
+def shells(rng):
+    """One species is a little longer than wide at every size, and the other wider than long."""
+    size, species = rng.normal(50, 10, N), GROUP % 2
+    sides = rng.normal(size[:, None] + np.array([[1, -1], [-1, 1]])[species], 0.2)
+    return pd.DataFrame(sides, columns=["length", "width"]).assign(species=species.astype(bool))
+
+
+@pytest.mark.parametrize("make", [fleet, debts, shells])
+def test_what_only_looks_like_a_formula_stays(make):
+    assert worked_out(fit(make(np.random.default_rng(0)), n_clusters=3)) == []
+
+
 @settings(max_examples=40, deadline=None, derandomize=True)
 @given(st.integers(0, 10**6), st.integers(2, 6), st.integers(0, 3))
 def test_any_line_in_each_level_is_found_and_noise_is_not(seed, n_levels, decimals):
@@ -110,8 +139,9 @@ def test_any_line_in_each_level_is_found_and_noise_is_not(seed, n_levels, decima
     x, level = rng.lognormal(5, 1, 400).round(2), rng.integers(n_levels, size=400)
     slopes = rng.choice([-1, 1], n_levels) * rng.uniform(0.5, 5, n_levels)
     y = (x * slopes[level] + rng.normal(0, 50, n_levels)[level]).round(decimals)
-    ys = np.c_[y, y * rng.lognormal(0, 0.3, 400)]
-    assert follow_within(levels_of(level.astype(float)), x, ys).tolist() == [True, False]
+    levels = [level == k for k in range(n_levels)]
+    assert on_lines(levels, x, y)
+    assert not on_lines(levels, x, (y + rng.normal(0, 3, 400)).round(decimals))
 
 
 @settings(max_examples=40, deadline=None, derandomize=True)
@@ -138,3 +168,10 @@ def test_signs_that_mean_nothing_get_a_warning_and_signs_that_follow_the_groups_
     assert not any("is negative" in warning for warning in vouched.warnings_)
     real = table.assign(first=table["first"] * np.where(GROUP == 0, -1, 1))
     assert not fit(real, n_clusters=3).warnings_
+    labelled = lost.assign(kind=np.where(lost["first"] < 0, "refund", "sale"))
+    assert not any("is negative" in warning for warning in fit(labelled, n_clusters=3).warnings_)
+
+
+def test_the_young_and_the_old_are_not_one_group_that_wraps():
+    means = np.array([[22, 20, 10, 0], [45, 60, 40, 9], [70, 20, 10, 0]])
+    assert not fit(np.random.default_rng(0).normal(means[GROUP], 3), n_clusters=3).warnings_

@@ -288,7 +288,8 @@ def refit_warnings(model, table):
 def test_a_slip_in_part_of_the_rows_is_named(segments):
     new = shoppers(1, n=1500)
     new.loc[900:, "wine"] = new["wine"].shift()
-    assert changes(segments, new) == {"wine": "link"}
+    assert changes(segments, new) == {"wine": "weaker link"}
+    assert "may be broken" not in refit_warnings(segments, new)
 
 
 @pytest.mark.parametrize("more", [lambda x: x.mask(x.index % 8 == 0), lambda x: x + 1])
@@ -328,6 +329,7 @@ def priced(seed, written):
 def test_another_currency_raises_the_alarm_on_every_road(tmp_path):
     model = gceals.MixedMixture(3, random_state=0).fit(priced(0, "${:.2f}"))
     assert changes(model, priced(1, "{:.2f} USD")) == changes(model, priced(1, "{:.2f}")) == {}
+    assert changes(model, priced(1, "{:.2f} CAD")) == {}
     euros, path = priced(1, "€{:.2f}"), tmp_path / "new.csv"
     euros.to_csv(path, index=False)
     assert changes(model, euros) == changes(model, gceals.read_table(path)) == {"wine": "scale"}

@@ -284,7 +284,8 @@ def _comparison(found: pd.DataFrame, traits: pd.DataFrame, columns: list[Column]
         column, is_number = columns[row.column], np.isnan(row.level)
         value = column.show(row.inside) if is_number else percent(row.inside)
         level = None if is_number else level_name(row, column)
-        rows.append((row.cluster, column.name, level, value, row.shift, row.clear))
+        is_clear = row.clear and row.effect == row.shift  # a middle is neither higher nor lower
+        rows.append((row.cluster, column.name, level, value, row.shift, is_clear))
     return pd.DataFrame(rows, columns=["cluster", "column", "level", "value", "effect", "clear"])
 
 # %% ../../nbs/analysis/profiles.ipynb #8dd313e6

@@ -10,6 +10,7 @@ import argparse
 import inspect
 import io
 import sys
+from dataclasses import replace
 from functools import partial
 from importlib.metadata import distribution
 from typing import Any
@@ -34,7 +35,9 @@ def _summarise(model: Any, table: Any) -> None:
         unused = not Role(role).is_used and role not in (Role.PROFILE, Role.WEIGHT)
         say(f"  {role}{' (not used)' if unused else ''}: {quoted(names)}")
     with one_thread():
-        say(f"\n{gceals.describe(model, table)}")
+        description = gceals.describe(model, table)
+    unsaid = [note for note in description.notes if note not in model.warnings_]
+    say(f"\n{replace(description, notes=unsaid)}")
 
 # %% ../../nbs/cli/jobs.ipynb #2ea4d405
 SAMPLE_ROWS = 200_000  # a cluster of one row in a thousand still has hundreds of rows in the sample

@@ -223,8 +223,8 @@ def _sign_doubt(name: str, odd_cells: np.ndarray, n_rows: int) -> Doubt:
     sign = "negative" if odd_cells[0] < 0 else "positive"
     message = (
         f"Column {name!r} is {sign} in {len(odd_cells) / n_rows:.0%} of the rows, which no other "
-        "number sets apart. They are used as they are, and may become a cluster. Take the sizes "
-        f"or, if the signs are right, pass {spell_setting(name)}."
+        "column sets apart. They are used as they are, and may become a cluster. Take the absolute "
+        f"values or, if the signs are right, pass {spell_setting(name)}."
     )
     return Doubt(f"signs {sign}", name, message)
 
@@ -234,11 +234,12 @@ def _sign_doubts(used: dict[str, ReadColumn], rows: np.ndarray) -> list[Doubt]:
     signs = {name: odd for name, own in columns.items() if (odd := odd_signs(own)) is not None}
     if not 0 < len(signs) <= MOST_SPLIT:
         return []
-    names, numbers, _ = _witnesses(used, rows)
+    names, numbers, categories = _witnesses(used, rows)
     return [
         _sign_doubt(name, columns[name][odd], len(rows))
         for name, odd in signs.items()
         if is_unseen(np.abs(columns[name]), odd, np.delete(numbers, names.index(name), axis=1))
+        and not any_level_sees(categories, odd)
     ]
 
 # %% ../../nbs/data/fencing.ipynb #ba050ca7

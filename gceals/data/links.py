@@ -112,6 +112,10 @@ class Broken:
     after: float
     chance: float
 
+    @property
+    def is_only_weaker(self) -> bool:
+        return self.after >= self.before / 2
+
 
 def broken_links(links: Links, counts: np.ndarray, risk: float, moved: set[str]) -> list[Broken]:
     """Compare new `counts` with the fitted ones, knowing which columns have `moved`."""

@@ -15,13 +15,13 @@ import numpy as np
 from .formats import CURRENCY_SIGNS, CellFormat
 
 # %% ../../nbs/data/marks.ipynb #2b1d0d52
-_CODES = (
+CURRENCY_CODES = (
     "usd|eur|gbp|chf|jpy|cny|rmb|cad|aud|nzd|hkd|sgd|inr|krw|sek|nok|dkk|isk|pln|czk|huf|ron|bgn|rub"
     "|uah|try|ils|aed|sar|qar|egp|zar|ngn|kes|ghs|brl|mxn|ars|clp|cop|pen|idr|myr|thb|php|vnd|twd|pkr"
     "|bdt|lkr|npr|kzt|rsd|hrk|kwd|bhd|omr|jod|dzd|tnd|tzs|ugx|rwf|etb|zmw|xof|xaf|uyu|gtq|jmd"
 )
 _SHORT_NAMES = r"kr\.?|rs\.?|fr\.|rp\.?|rm|ksh|zł|kč|lei|руб\.?|грн|円|元|원"
-CURRENCY = rf"(?:us|[acrs]|au|ca|nz|hk|mx|nt)?\$|[{CURRENCY_SIGNS}]|{_CODES}|{_SHORT_NAMES}"
+CURRENCY = rf"(?:us|[acrs]|au|ca|nz|hk|mx|nt)?\$|[{CURRENCY_SIGNS}]|{CURRENCY_CODES}|{_SHORT_NAMES}"
 _LIMIT = r"[<>]=?|[≤≥~≈]|(?:less|more|greater) than|under|over|below|above|about|approx\.?|ca\."
 
 SCALE_WORDS = {"thousand": 1e3, "tsd": 1e3, "千": 1e3, "万": 1e4, "lakh": 1e5, "lakhs": 1e5}

@@ -16,10 +16,17 @@ from .dates import DATE, DAY_AND_MONTH, LEAP_YEAR, with_named_zones
 from .doubts import Doubt
 from .durations import short_clocks
 from .formats import CLOCK, CellFormat
-from .marks import CURRENCY, LEDGER_INITIALS, UNITS, Marks, conversion, factor
+from gceals.data.marks import (
+    CURRENCY,
+    CURRENCY_CODES,
+    LEDGER_INITIALS,
+    UNITS,
+    Marks,
+    conversion,
+    factor,
+)
 from gceals.data.numbers import (
     are_codes,
-    format_of_marks,
     numbers_by_marks,
     read_numbers,
     split_numbers,
@@ -39,16 +46,20 @@ from gceals.data.text import (
 _SAME_CURRENCY = {"usd": "$", "us$": "$", "eur": "€", "gbp": "£", "jpy": "¥", "円": "¥", "inr": "₹"}
 
 
-def plain_currency(symbol: str) -> str:
-    """Return the one spelling of a currency, or nothing for any other symbol."""
-    symbol = symbol.lower()
-    is_currency = matches(as_texts([symbol]), CURRENCY)[0]
-    return _SAME_CURRENCY.get(symbol, symbol).rstrip(".") if is_currency else ""
+def _plain_currency(symbol: str) -> str:
+    return _SAME_CURRENCY.get(symbol.lower(), symbol.lower()).rstrip(".")
 
 
-def written_currency(cells: pd.Series) -> str:
-    """Return the currency that most cells of a column of text name, if any does."""
-    return plain_currency(format_of_marks(numbers_by_marks(filled_cells(cells)[0])).symbol)
+def are_other_currencies(first: str, second: str) -> bool:
+    """Tell whether two symbols surely name different money. `kr` may be `SEK`, and `$` `CAD`."""
+    plain = {_plain_currency(first), _plain_currency(second)}
+    are_codes = matches(as_texts([first.lower(), second.lower()]), CURRENCY_CODES).all()
+    return len(plain) == 2 and bool(are_codes or plain <= set(_SAME_CURRENCY.values()))
+
+
+def written_currencies(cells: pd.Series) -> set[str]:
+    """Return the currencies that a column of text names."""
+    return {marks.currency for marks in numbers_by_marks(filled_cells(cells)[0])} - {""}
 
 
 def _has_unit(marks: Marks, form: CellFormat) -> bool:
@@ -71,7 +82,7 @@ def _mark_choices(texts: pd.Series, form: CellFormat) -> dict[str, str]:
         if one.ledger and not (one.ledger == "cr" and form.credit == 1):
             value = read_numbers(pd.Series([cell], dtype=texts.dtype), form)[0]
             choices["ledger"] = f"marks debits or credits; {cell!r} is read as {value:,.15g}."
-    currencies = set(map(plain_currency, {one.currency for one in examples}))
+    currencies = {_plain_currency(one.currency) for one in examples}
     if len(currencies := currencies - {""}) > 1:
         choices["currency"] = (
             f"mixes currencies ({', '.join(sorted(currencies))}), and they are not converted. "

@@ -17,9 +17,9 @@ from gceals.data.doubts import quoted
 from gceals.data.encoded import Encoded
 from gceals.data.encoding import TableEncoder
 from gceals.data.features import ReadColumn
-from gceals.data.formats import formats_of
+from gceals.data.formats import CellFormat, formats_of
 from gceals.data.links import Broken, Links, broken_links, fit_links
-from gceals.data.notices import plain_currency, written_currency
+from gceals.data.notices import are_other_currencies, written_currencies
 from gceals.data.summaries import (
     MIN_ROWS,
     Change,
@@ -47,30 +47,44 @@ def fit_watch(
 
 
 def _link_change(link: Broken) -> Change:
+    figures = f"(a correlation of {link.after:z.2f}, against {link.before:.2f} in the fit)"
+    if link.is_only_weaker:
+        words = (
+            f"its values go less with those of {link.partner!r} {figures}, so some rows may have "
+            "slipped, or the mix of rows has changed"
+        )
+        return Change("weaker link", link.chance, words)
     words = (
-        f"its values no longer go with those of {link.partner!r} (a correlation of "
-        f"{link.after:z.2f}, against {link.before:.2f} in the fit), as if the columns had been "
-        "sorted or pasted apart"
+        f"its values no longer go with those of {link.partner!r} {figures}, as if the columns had "
+        "been sorted or pasted apart"
     )
     return Change("link", link.chance, words)
 
 # %% ../../nbs/data/watch.ipynb #f5a5391b
-def _currency_changes(encoder: TableEncoder, table: pd.DataFrame) -> dict[str, Change]:
-    symbols = {name: form.symbol for name, form in encoder.formats().items() if form.symbol}
-    noted, labels = formats_of(table), {str(label): label for label in table.columns}
-    changes = {}
-    for name, own in match_names(symbols, labels).items():
-        cells, old = table[labels[own]], plain_currency(symbols[name])
-        if not old:
-            continue
-        if cells.dtype.kind in "OU":
-            new = written_currency(cells)
-        else:
-            new = plain_currency(noted[own].symbol) if own in noted else ""
-        if new and new != old:
-            changes[name] = Change(
-                "scale", 0, f"its amounts are in {new}, against {old} in the fit"
-            )
+def _currency_change(read: ReadColumn, cells: pd.Series, noted: CellFormat | None) -> Change | None:
+    old = read.form.symbol
+    if cells.dtype.kind in "OU":
+        symbols = written_currencies(cells)
+    else:
+        symbols = set() if noted is None else {noted.symbol}
+    if not symbols or not all(are_other_currencies(old, symbol) for symbol in symbols):
+        return None
+    return Change(
+        "scale", 0, f"its amounts were written in {min(symbols).upper()}, against {old} in the fit"
+    )
+
+
+def _currency_changes(
+    columns: list[ReadColumn], X: Any, written: pd.DataFrame | None
+) -> dict[str, Change]:
+    priced = {read.column.name: read for read in columns if read.form.symbol}
+    noted = formats_of(X)
+    as_typed = {} if written is None else {str(name): cells for name, cells in written.items()}
+    names, changes = match_names(priced, as_typed or noted), {}
+    for name, read in priced.items():
+        own = names.get(name, name)
+        if change := _currency_change(read, as_typed.get(own, read.cells), noted.get(own)):
+            changes[name] = change
     return changes
 
 # %% ../../nbs/data/watch.ipynb #25c24f06
@@ -110,9 +124,8 @@ class Watch:
         """Count some more rows. If they have been read, `written` has their cells as typed."""
         if not self.fitted:
             return
-        if isinstance(table := X if written is None else written, pd.DataFrame):
-            self.currencies |= _currency_changes(self.encoder, table)
         columns = self.encoder.read_columns(X)
+        self.currencies |= _currency_changes(columns, X, written)
         for read in columns:
             for name in [name for name in read.features if name in self.fitted]:
                 new = count_like(read, name, self.fitted[name], self.encoder.coding_.get(name))

@@ -65,10 +65,11 @@ def drift(model: TableClusterer, table: Any) -> pd.DataFrame:
     DataFrame
         Indexed by column, with one row for each option of a list. `alarm` is a boolean. `change` is
         "absent", "gaps", "scale", "distribution", "range", "unseen levels", "link" (it no longer
-        goes with another column) or empty, and `detail` says it in words. `gaps_fit` and `gaps_new`
-        are the shares of cells read as empty, and `mean_fit` and `mean_new` the averages (for a
-        worded scale, of its ranks). `shift` is the largest difference in the share of a level, or
-        of the values below some number. `unseen` is the share of values whose level is new.
+        goes with another column), "weaker link" or empty, and `detail` says it in words. Another
+        currency is a "scale". `gaps_fit` and `gaps_new` are the shares of cells read as empty, and
+        `mean_fit` and `mean_new` the averages (for a worded scale, of its ranks). `shift` is the
+        largest difference in the share of a level, or of the values below some number. `unseen` is
+        the share of values whose level is new.
 
     Raises
     ------

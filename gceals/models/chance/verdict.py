@@ -277,6 +277,8 @@ def against_chance(
     if _too_short(len(rows), contrasts):
         words[words == NO_STRUCTURE] = UNJUDGED
     numbers[:, judged] = np.transpose([(found.separation, found.chance) for found in contrasts])
-    followed = tuple(names[j] for j, mode in modes.items() if mode.max() >= 0)
+    places = [j for j, mode in modes.items() if mode.max() >= 0]
+    in_use = [j for j in places if column_weights is None or column_weights[j]]
+    followed = tuple(names[j] for j in in_use or places)
     unused = tuple(names[j] for j, mode in modes.items() if mode.max() < 0)
     return Verdict(tuple(words), tuple(numbers[0]), tuple(numbers[1]), followed, unused)

@@ -109,8 +109,8 @@ _SEAM = "are like the other rows in every other column in use"
 def _seam_note(names: list[str], share: float, n_clusters: int) -> str:
     return (
         f"{share:.0%} of the rows stand apart in {quoted(names)}, and {_SEAM}. They fill "
-        f"{counted(n_clusters, 'cluster')}. Check those cells for a placeholder, a second unit or "
-        "another source's spellings."
+        f"{counted(n_clusters, 'cluster')}. If they are no true group, check those cells for a "
+        "placeholder, a second unit or another source's spellings."
     )
 
 
@@ -154,17 +154,25 @@ def seam_notes(data: Encoded, labels: np.ndarray, weights: pd.Series, said: list
 END = 0.1  # of a cluster's rows, which may reach further in
 LEAST_BETWEEN = 0.2  # of all rows
 APART = 1  # standard deviations; so plain a difference in another number spares the test
-_ENDS = "and are alike in every other column"
+CROWDED = 0.6  # the reach from a cluster's median to its end, against the reach inwards
+_ENDS = "and are alike in every other column in use"
+
+
+def _crowds_against_least(values: np.ndarray) -> bool:
+    least, median, greatest = np.nanquantile(values, [0, 1 / 2, 1])
+    return bool(median - least <= CROWDED * (greatest - median))
 
 
 def _end_clusters(column: np.ndarray, labels: np.ndarray) -> list[int] | None:
-    """Return a number's lowest and highest clusters, if many rows lie between them."""
+    """Return a number's lowest and highest clusters, if they look like one that was cut."""
     by_cluster = pd.Series(column).groupby(labels)
     tops, bottoms = by_cluster.quantile(1 - END).dropna(), by_cluster.quantile(END).dropna()
     if tops.empty or np.mean((column > tops.min()) & (column < bottoms.max())) < LEAST_BETWEEN:
         return None
     ends = [tops.index[int(tops.argmin())], bottoms.index[int(bottoms.argmax())]]
-    return ends if np.bincount(labels)[ends].min() >= FEWEST_ROWS else None
+    parts = column[labels == ends[0]], -column[labels == ends[1]]
+    are_cut = all(len(part) >= FEWEST_ROWS and _crowds_against_least(part) for part in parts)
+    return ends if are_cut else None
 
 
 def end_notes(data: Encoded, labels: np.ndarray, weights: pd.Series, said: list[str]) -> list[str]:
@@ -188,8 +196,7 @@ def end_notes(data: Encoded, labels: np.ndarray, weights: pd.Series, said: list[
         if _unseen([Seam(labels[rows] == ends[0], {j})], cells[rows], p):
             return [
                 f"Two clusters lie at the two ends of {name!r}, {_ENDS}. If it wraps round, as "
-                "hours and angles do, make it categorical (categorical, --categorical). Otherwise "
-                "check it for lost signs."
+                "hours and angles do, make it categorical (categorical, --categorical)."
             ]
     return []
 

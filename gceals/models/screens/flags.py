@@ -5,41 +5,46 @@
 # %% auto #0
 __all__ = []
 
-# %% ../../../nbs/models/screens/flags.ipynb #df4d588d
+# %% ../../../nbs/models/screens/flags.ipynb #be6f3d94
+from collections.abc import Callable
+
 import numpy as np
 from sklearn.tree import DecisionTreeClassifier
 
 from gceals.data.scaling import Scale
 from gceals.models.rows import repeats
 from gceals.models.screens.copies import count_values
-from gceals.models.screens.formulas import FORMULA_ROWS, Inputs
+from gceals.models.screens.formulas import Inputs
 
-# %% ../../../nbs/models/screens/flags.ipynb #bcc6b37b
+# %% ../../../nbs/models/screens/flags.ipynb #185bf668
+SHAKE = 0.1
+FEWEST_CROSSING = 15  # rows
+CROSSING_A_FAULT = 10
+
+
+def is_sharp(is_wrong: Callable[[np.ndarray], np.ndarray], scaled: np.ndarray) -> bool:
+    """Tell whether a rule, which `is_wrong` for some rows, draws a sharp line through many."""
+    shaken = scaled + SHAKE * np.nan_to_num(np.random.default_rng(0).permutation(scaled))
+    n_faults, n_crossing = is_wrong(scaled).sum(), is_wrong(shaken).sum()
+    return bool(n_crossing >= max(FEWEST_CROSSING, CROSSING_A_FAULT * n_faults))
+
+# %% ../../../nbs/models/screens/flags.ipynb #f8a07864
 MOST_LEAVES = 12  # a count of three thresholds takes eight
 MOST_INPUTS = 3
 ROWS_A_LEAF = 10  # outside the commonest level
-SHAKE = 0.1  # standard deviations
-FEWEST_CROSSING = 15  # rows
-CROSSING_A_FAULT = 10
 LEAST_PART = 0.01  # of what the tree explains, for a column to count as an input
 
 
 def threshold_inputs(levels: np.ndarray, scaled: np.ndarray) -> list[int]:
     """Return the columns of `scaled` whose thresholds make the `levels`, if any do."""
     tree = DecisionTreeClassifier(max_leaf_nodes=MOST_LEAVES, random_state=0).fit(scaled, levels)
-    n_rarer = len(levels) - np.bincount(levels).max()
-    if n_rarer < ROWS_A_LEAF * tree.get_n_leaves():
-        return []
-    shaken = scaled + np.random.default_rng(0).normal(0, SHAKE, scaled.shape)
-    n_faults, n_crossing = ((tree.predict(x) != levels).sum() for x in (scaled, shaken))
-    if n_crossing < max(FEWEST_CROSSING, CROSSING_A_FAULT * n_faults):
-        return []
     inputs = np.flatnonzero(tree.feature_importances_ >= LEAST_PART).tolist()
-    return inputs if len(inputs) <= MOST_INPUTS else []
+    n_rarer = len(levels) - np.bincount(levels).max()
+    if len(inputs) > MOST_INPUTS or n_rarer < ROWS_A_LEAF * tree.get_n_leaves():
+        return []
+    return inputs if is_sharp(lambda rows: tree.predict(rows) != levels, scaled) else []
 
-# %% ../../../nbs/models/screens/flags.ipynb #fd52f403
-MOST_FAULTS = 0.02  # of the rows outside the commonest level
-FEWEST_RARER = 25  # rows
+# %% ../../../nbs/models/screens/flags.ipynb #14c837a3
 COMPARED_ROWS = 200  # of each level
 ROUNDING = 1e-9
 
@@ -52,51 +57,51 @@ def _wins(numbers: np.ndarray) -> np.ndarray:
     return np.asarray(shares)
 
 
-def largest_inputs(levels: np.ndarray, numbers: np.ndarray) -> list[int]:
+def largest_inputs(levels: np.ndarray, scaled: np.ndarray, scale: Scale) -> list[int]:
     """Return a column for each level, if the level says that its column is the largest."""
+    numbers = scale.undo(scaled)
     first, *others = (_wins(numbers[levels == k]) for k in range(levels.max() + 1))
     pairs = [divmod(int((first + other.T).argmax()), len(first)) for other in others]
     own = [a for a, _ in pairs[:1]] + [b for _, b in pairs]
-    if len(set(own)) < levels.max() + 1:
-        return []
-    rivals = numbers[:, own]
-    named, largest = rivals[np.arange(len(levels)), levels], np.fmax.reduce(rivals, axis=1)
-    n_faults = np.count_nonzero(~np.isclose(named, largest, ROUNDING, ROUNDING))
-    n_rarer = len(levels) - np.bincount(levels).max()
-    return own if n_rarer >= FEWEST_RARER and n_faults <= MOST_FAULTS * n_rarer else []
 
-# %% ../../../nbs/models/screens/flags.ipynb #f0d71982
+    def is_wrong(rows: np.ndarray) -> np.ndarray:
+        rivals = scale.take(own).undo(rows)
+        named, largest = rivals[np.arange(len(rows)), levels], np.fmax.reduce(rivals, axis=1)
+        return np.asarray(named < largest - ROUNDING * (1 + np.abs(largest)))
+
+    are_distinct = len(set(own)) == levels.max() + 1
+    return own if are_distinct and is_sharp(is_wrong, scaled[:, own]) else []
+
+# %% ../../../nbs/models/screens/flags.ipynb #4743dcd9
 MOST_VALUES = 12  # of a flag
 MOST_NUMBERS = 100
 MOST_PAIRS = 1000  # of a flag and a number; more trees would take longer than the fit
 
 
-def _either_rule(levels: np.ndarray, scaled: np.ndarray, numbers: np.ndarray) -> list[int]:
-    levels = np.unique(levels, return_inverse=True)[1]
-    return largest_inputs(levels, numbers) or threshold_inputs(levels, scaled)
+def _either_rule(flag: np.ndarray, scaled: np.ndarray, scale: Scale) -> list[int]:
+    levels = np.unique(flag, return_inverse=True)[1]
+    return largest_inputs(levels, scaled, scale) or threshold_inputs(levels, scaled)
 
 
-def _inputs_of(levels: np.ndarray, scaled: np.ndarray, numbers: np.ndarray) -> list[int]:
+def _inputs_of(flag: np.ndarray, scaled: np.ndarray, scale: Scale) -> list[int]:
     """Return a rule's inputs, if they are several and it shows among their distinct rows too."""
-    inputs = _either_rule(levels, scaled, numbers)
+    inputs = _either_rule(flag, scaled, scale)
     if len(inputs) < 2:
         return []
-    rows = ~repeats(scaled[:, inputs])
-    holds = _either_rule(levels[rows], scaled[rows][:, inputs], numbers[rows][:, inputs])
-    return inputs if holds else []
+    own = scaled[:, inputs]
+    rows = ~repeats(own)
+    return inputs if _either_rule(flag[rows], own[rows], scale.take(inputs)) else []
 
 
 def find_flags(cells: np.ndarray, scale: Scale, wanted: np.ndarray) -> Inputs:
     """Find the columns that a rule makes of several numbers. `scale` has scaled the first cells."""
-    cells, found = cells[:FORMULA_ROWS], Inputs()
-    n_values = count_values(cells)
+    n_values, found = count_values(cells), Inputs()
     flags = np.flatnonzero((n_values > 1) & (n_values <= MOST_VALUES) & ~wanted)
     measured = np.flatnonzero(n_values[: len(scale.median)] > MOST_VALUES)
     if not 1 < len(measured) <= MOST_NUMBERS or len(flags) * len(measured) > MOST_PAIRS:
         return found
-    numbers = scale.take(measured).undo(cells[:, measured])
     for j in flags.tolist():
-        known = ~np.isnan(cells[:, j])
-        if inputs := _inputs_of(cells[known, j], cells[known][:, measured], numbers[known]):
+        known = cells[~np.isnan(cells[:, j])]
+        if inputs := _inputs_of(known[:, j], known[:, measured], scale.take(measured)):
             found[j] = measured[inputs].tolist()
     return found

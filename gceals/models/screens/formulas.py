@@ -5,53 +5,101 @@
 # %% auto #0
 __all__ = []
 
-# %% ../../../nbs/models/screens/formulas.ipynb #263feff8
+# %% ../../../nbs/models/screens/formulas.ipynb #74b300e9
+from typing import NamedTuple
+
 import numpy as np
 
 from gceals.models.screens.copies import MOST_REVERSALS, count_values
 from gceals.models.screens.dependence import explained
 
-# %% ../../../nbs/models/screens/formulas.ipynb #01b83df7
+# %% ../../../nbs/models/screens/formulas.ipynb #7dab3693
+MOST_DIGITS = 6  # after the first of the column's typical size
+
+
+def last_digit(column: np.ndarray) -> float:
+    """Return the largest of 1, 0.1, 0.01 and so on that divides every value. Gaps are NaN."""
+    values, step = column[~np.isnan(column)], 1.0
+    finest = np.abs(values).mean() / 10**MOST_DIGITS
+    while step > finest and not np.allclose(values / step, (values / step).round(), 0, 0.01):
+        step /= 10
+    return step
+
+# %% ../../../nbs/models/screens/formulas.ipynb #bc7dedc5
+INSET = 0.1
+FINE = 0.005  # a last digit, as a share of the span between the two rows
+MOST_MISSES = 0.05  # of the rows
+FEWEST_ON_LINES = 25  # rows
+
+
+def _misses(x: np.ndarray, y: np.ndarray, x_digit: float, y_digit: float) -> np.ndarray:
+    """Tell, for the rows of one level that can be judged, which lie further off than Eq. 2."""
+    known = np.isfinite(x + y)
+    inside = known & (y > y[known].min(initial=np.inf)) & (y < y[known].max(initial=-np.inf))
+    x, y = x[inside], y[inside]
+    if len(x) <= 2:
+        return np.zeros(0, bool)
+    inset = int(INSET * len(x))
+    low, high = np.argsort(x, kind="stable")[[inset, -1 - inset]]
+    if (span := x[high] - x[low]) == 0:
+        return np.ones(len(x), bool)
+    t, rise = (x - x[low]) / span, y[high] - y[low]
+    blur = abs(rise) * x_digit / span if x_digit <= FINE * span else 0
+    allowed = (y_digit + blur) / 2 * (1 + np.abs(t) + np.abs(1 - t))
+    return np.delete(np.abs(y - y[low] - t * rise) > allowed + y_digit / 100, [low, high])
+
+
+def on_lines(levels: list[np.ndarray], x: np.ndarray, y: np.ndarray) -> bool:
+    """Tell whether Eq. 1 holds. `levels` has a mask for each."""
+    y_digit = last_digit(y)
+    for own, digit in (x, last_digit(x)), (1 / np.where(x == 0, np.nan, x), 0):
+        misses = np.concatenate([_misses(own[rows], y[rows], digit, y_digit) for rows in levels])
+        if len(misses) >= FEWEST_ON_LINES and misses.mean() <= MOST_MISSES:
+            return True
+    return False
+
+# %% ../../../nbs/models/screens/formulas.ipynb #07a5169c
+def _ups_and_downs(x: np.ndarray, ys: np.ndarray) -> np.ndarray:
+    """Count the ups and the downs of each of `ys` as `x` rises, the lesser first: (2, m)."""
+    order = np.argsort(x, kind="stable")[: np.count_nonzero(~np.isnan(x))]
+    changes = np.diff(ys[order], axis=0)[np.diff(x[order]) > 0]
+    return np.sort([(changes > 0).sum(axis=0), (changes < 0).sum(axis=0)], axis=0)
+
+
+def go_one_way(levels: list[np.ndarray], x: np.ndarray, ys: np.ndarray) -> np.ndarray:
+    """Tell which columns of `ys` only rise or only fall with `x` in each level."""
+    against, along = np.sum([_ups_and_downs(x[rows], ys[rows]) for rows in levels], axis=0)
+    is_covered = 2 * (~np.isnan(ys + x[:, None])).sum(axis=0) >= (~np.isnan(ys)).sum(axis=0)
+    return np.asarray(is_covered & (along >= FEWEST_ON_LINES) & (against <= MOST_REVERSALS * along))
+
+# %% ../../../nbs/models/screens/formulas.ipynb #2634068d
 MOST_LEVELS = 20
 LEAST_PILE = 0.3  # of the rows
 
 
-def levels_of(column: np.ndarray) -> list[np.ndarray]:
-    """Return a mask for each level of a switch, or none if the column is no switch."""
+class Switch(NamedTuple):
+    """A mask for each level of a column and, if its one level is a pile, its numbers."""
+
+    levels: list[np.ndarray]
+    part: np.ndarray | None = None
+
+    def explains(self, x: np.ndarray, y: np.ndarray) -> bool:
+        """Tell whether `y` can be worked out from `x` and this switch."""
+        if self.part is None:
+            return on_lines(self.levels, x, y)
+        every_row = [np.ones(len(x), bool)]
+        return any(on_lines(every_row, x, y + sign * self.part) for sign in (1, -1))
+
+
+def as_switch(column: np.ndarray) -> Switch | None:
     values, counts = np.unique(column[~np.isnan(column)], return_counts=True)
-    if len(values) > MOST_LEVELS:
-        values = values[counts >= LEAST_PILE * len(column)]
-    return [column == value for value in values]
+    if 0 < len(values) <= MOST_LEVELS:
+        return Switch([column == value for value in values])
+    piles = [column == value for value in values[counts >= LEAST_PILE * len(column)]]
+    return Switch(piles, column) if piles else None
 
-# %% ../../../nbs/models/screens/formulas.ipynb #dee597b7
-LUCKY_STEPS = 10  # in each level
-STRIDES = 4  # to a level
-FEWEST_STEPS = 25  # beyond those, in all
-
-
-def _ups_and_downs(changes: np.ndarray) -> np.ndarray:
-    return np.array([(changes > 0).sum(axis=0), (changes < 0).sum(axis=0)])
-
-
-def _steps_and_faults(x: np.ndarray, ys: np.ndarray) -> np.ndarray:
-    """Count, for one level, the steps of each column of `ys` and the faults among them: (2, m)."""
-    order = np.argsort(x, kind="stable")[: np.count_nonzero(~np.isnan(x))]
-    ys, moves_on, stride = ys[order], np.diff(x[order]) > 0, len(order) // STRIDES + 1
-    changes = np.diff(ys, axis=0)
-    steps, in_ties = _ups_and_downs(changes[moves_on]), _ups_and_downs(changes[~moves_on])
-    strides = _ups_and_downs(ys[stride:] - ys[:-stride])
-    faults = np.maximum(steps.min(axis=0) + in_ties.sum(axis=0), strides.min(axis=0))
-    return np.array([np.maximum(steps.sum(axis=0) - LUCKY_STEPS, 0), faults])
-
-
-def follow_within(levels: list[np.ndarray], x: np.ndarray, ys: np.ndarray) -> np.ndarray:
-    """Tell which columns of `ys` obey Eq. 1. Gaps are NaN."""
-    steps, faults = np.sum([_steps_and_faults(x[rows], ys[rows]) for rows in levels], axis=0)
-    is_covered = 2 * (~np.isnan(ys + x[:, None])).sum(axis=0) >= (~np.isnan(ys)).sum(axis=0)
-    return np.asarray(is_covered & (steps >= FEWEST_STEPS) & (faults <= MOST_REVERSALS * steps))
-
-# %% ../../../nbs/models/screens/formulas.ipynb #4c054134
-FORMULA_ROWS = 1000
+# %% ../../../nbs/models/screens/formulas.ipynb #5d697f12
+FEWEST_VALUES = 10  # of x and of y
 MOST_TRIPLES = 50_000  # more would take longer than the fit
 
 Inputs = dict[int, list[int]]  # for each computed column, those that it is computed from
@@ -59,46 +107,45 @@ Inputs = dict[int, list[int]]  # for each computed column, those that it is comp
 
 def _leaders(levels: list[np.ndarray], numbers: np.ndarray, wanted: np.ndarray) -> list[int]:
     """Order the numbers: the wanted ones, and then those that the levels explain least."""
-    in_no_level = ~np.any(levels, axis=0)
-    labels = np.argmax([*levels, in_no_level], axis=0)
+    labels = np.argmax([*levels, ~np.any(levels, axis=0)], axis=0)
     return list(np.lexsort((explained(numbers, numbers.shape[1], labels), ~wanted)))
 
 
-def _computed_with(
-    levels: list[np.ndarray], numbers: np.ndarray, wanted: np.ndarray
-) -> dict[int, int]:
-    """Map each of the `numbers` that follows another within the levels to that one."""
-    follows = np.array([follow_within(levels, x, numbers) for x in numbers.T])
-    np.fill_diagonal(follows, False)
+def _computed_with(switch: Switch, numbers: np.ndarray, wanted: np.ndarray) -> dict[int, int]:
+    """Map each of the `numbers` that can be worked out from another to that one."""
+    may_follow = np.array([go_one_way(switch.levels, x, numbers) for x in numbers.T])
+    np.fill_diagonal(may_follow, False)
     found: dict[int, int] = {}
-    if not follows.any():
+    if not may_follow.any():
         return found
     is_free = ~wanted
-    for x in _leaders(levels, numbers, wanted):
-        if x not in found and (claims := follows[x] & is_free).any():
-            found |= dict.fromkeys(np.flatnonzero(claims).tolist(), x)
-            is_free[x] = False
-            is_free &= ~claims
+    for x in _leaders(switch.levels, numbers, wanted):
+        is_free[x] = False
+        for y in [] if x in found else np.flatnonzero(may_follow[x] & is_free).tolist():
+            if switch.explains(numbers[:, x], numbers[:, y]):
+                found[y], is_free[y] = x, False
     return found
 
 
 def find_formulas(
     cells: np.ndarray, numbers: np.ndarray, switches: np.ndarray, wanted: np.ndarray
 ) -> Inputs:
-    """Find the columns `numbers` that obey Eq. 1 with one of `switches`, in shuffled rows."""
-    cells, found = cells[:FORMULA_ROWS], Inputs()
-    n_values = count_values(cells)
-    measured = [j for j in numbers.tolist() if n_values[j] > LUCKY_STEPS]
-    trials: dict[int | None, list[np.ndarray]] = {None: [np.ones(len(cells), bool)]}
-    for switch in sorted(switches.tolist(), key=lambda j: n_values[j]):
-        if levels := levels_of(cells[:, switch]):
-            trials[switch] = levels
+    """Find the columns `numbers` that obey Eq. 1 with one of `switches`.
+
+    `cells` has shuffled rows, in the table's own units.
+    """
+    n_values, found = count_values(cells), Inputs()
+    measured = [j for j in numbers.tolist() if n_values[j] >= FEWEST_VALUES]
+    trials: dict[int | None, Switch] = {None: Switch([np.ones(len(cells), bool)])}
+    for j in sorted(switches.tolist(), key=lambda j: n_values[j]):
+        if own := as_switch(cells[:, j]):
+            trials[j] = own
     if len(trials) * len(measured) ** 2 > MOST_TRIPLES:
         return found
-    for d, levels in trials.items():
+    for d, switch in trials.items():
         others = [j for j in measured if j != d and j not in found]
         if d in found or len(others) < 2:
             continue
-        for y, x in _computed_with(levels, cells[:, others], wanted[others]).items():
+        for y, x in _computed_with(switch, cells[:, others], wanted[others]).items():
             found[others[y]] = [others[x]] if d is None else [others[x], d]
     return found

@@ -174,13 +174,17 @@ def _blocks_of(
     return [kept[block] for block in main_and_islands(chances)]
 
 # %% ../../../nbs/models/screens/selection.ipynb #53ac1cc6
+FORMULA_ROWS = 1000
+
+
 def _computed(cells: np.ndarray, scale: Scale, overlaps: Overlaps, wanted: np.ndarray) -> Inputs:
     """Find the computed numbers, and then the flags among the others. No copy is either."""
-    p = len(scale.median)
+    cells, p = cells[:FORMULA_ROWS], len(scale.median)
     left = _left(overlaps, cells.shape[1], p)
     told_by_a_number = [copy for copy, source in overlaps.copies.items() if source < p]
     switches = np.array([*left, *told_by_a_number])
-    formulas = find_formulas(cells, left[left < p], switches, wanted)
+    in_own_units = np.hstack([scale.undo(cells[:, :p]), cells[:, p:]])
+    formulas = find_formulas(in_own_units, left[left < p], switches, wanted)
     left = np.setdiff1d(left, list(formulas))
     stays = wanted[left] | np.isin(left, [j for own in formulas.values() for j in own])
     flags = find_flags(cells[:, left], scale.take(left[left < p]), stays)
@@ -359,8 +363,9 @@ def selection_notes(
             notes.append(_key_note(names, key, found))
     notes += _computed_notes(names, found.computed) + _echo_notes(encoder, found)
     if found.noise:
+        others = "every other in use" if found.computed else "every other"
         notes.append(
-            f"Left out {counted(len(found.noise), 'column')} unrelated to every other, since noise "
+            f"Left out {counted(len(found.noise), 'column')} unrelated to {others}, since noise "
             f"blurs clusters: {quoted(names[j] for j in sorted(found.noise))}. A weight keeps a "
             "column in (column_weights, --weight)."
         )
@@ -387,6 +392,6 @@ def column_use(
         for j in own:
             notes[j] = f"one of {len(own)} dummies that count as one column"
     for j in found.noise:
-        notes[j] = "unrelated to every other column"
+        notes[j] = "unrelated to every other column" + (" in use" if found.computed else "")
     use = {"weight": weights, "importance": importance, "note": notes}
     return pd.DataFrame(use, index=pd.Index(names, name="column"))
