@@ -50,18 +50,19 @@ ROUNDING = 1e-9
 
 
 def _wins(numbers: np.ndarray) -> np.ndarray:
-    """Return the share of rows in which one column is not below another, (p, p)."""
+    """Return the share of rows in which one column is above another, (p, p)."""
     some = numbers[:COMPARED_ROWS]
-    shares = (some[:, :, None] >= some[:, None, :]).mean(axis=0)
-    np.fill_diagonal(shares, 0)
-    return np.asarray(shares)
+    return np.asarray((some[:, :, None] > some[:, None, :]).mean(axis=0))
 
 
 def largest_inputs(levels: np.ndarray, scaled: np.ndarray, scale: Scale) -> list[int]:
     """Return a column for each level, if the level says that its column is the largest."""
     numbers = scale.undo(scaled)
     first, *others = (_wins(numbers[levels == k]) for k in range(levels.max() + 1))
-    pairs = [divmod(int((first + other.T).argmax()), len(first)) for other in others]
+    both = [np.minimum(first, other.T) for other in others]
+    if not all(shares.max() > 1 / 2 for shares in both):
+        return []
+    pairs = [divmod(int(shares.argmax()), len(first)) for shares in both]
     own = [a for a, _ in pairs[:1]] + [b for _, b in pairs]
 
     def is_wrong(rows: np.ndarray) -> np.ndarray:
