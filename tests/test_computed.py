@@ -127,7 +127,28 @@ def shells(rng):
     return pd.DataFrame(sides, columns=["length", "width"]).assign(species=species.astype(bool))
 
 
-@pytest.mark.parametrize("make", [fleet, debts, shells])
+def quotes(rng):
+    """A formula holds only in the few rows that have a discount."""
+    quote, discount = rng.lognormal(5, 0.3, N).round(2), rng.choice([0.1, 0.2], N)
+    discount[rng.random(N) > 0.15] = np.nan
+    paid = np.where(np.isnan(discount), rng.normal(100 * GROUP + 100, 9), quote * (1 - discount))
+    return pd.DataFrame({"quote": quote, "discount": discount, "paid": paid.round(2)})
+
+
+def plans(rng):
+    """A plan causes the zeros in the service that it lacks."""
+    usage = rng.lognormal(1, 0.8, (N, 2)).round(1) * (GROUP[:, None] != [0, 1])
+    return pd.DataFrame(usage, columns=["data", "calls"]).assign(plan=np.array([*"abc"])[GROUP])
+
+
+def wear(rng):
+    """Three curves in tiny units."""
+    age = rng.uniform(1, 100, N).round(1)
+    worn = np.array([1, 2, 3])[GROUP] * np.sqrt(age) * 1e-4
+    return pd.DataFrame({"age": age, "wear": worn.round(7), "steel": np.array([*"abc"])[GROUP]})
+
+
+@pytest.mark.parametrize("make", [fleet, debts, shells, quotes, plans, wear])
 def test_what_only_looks_like_a_formula_stays(make):
     assert worked_out(fit(make(np.random.default_rng(0)), n_clusters=3)) == []
 
@@ -175,3 +196,23 @@ def test_signs_that_mean_nothing_get_a_warning_and_signs_that_follow_the_groups_
 def test_the_young_and_the_old_are_not_one_group_that_wraps():
     means = np.array([[22, 20, 10, 0], [45, 60, 40, 9], [70, 20, 10, 0]])
     assert not fit(np.random.default_rng(0).normal(means[GROUP], 3), n_clusters=3).warnings_
+
+
+def with_a_funnel(table, rng):
+    stage = np.where(rng.random(N) < 0.25, GROUP, rng.integers(4, size=N))
+    return table.assign(opened=stage > 0, clicked=stage > 1, bought=stage > 2)
+
+
+def test_columns_that_barely_lean_towards_the_groups_are_named_and_the_advice_works():
+    table = with_a_funnel(*invoices())
+    (warning,) = fit(table).warnings_
+    assert "cross two sets" in warning and "('opened', 'clicked', 'bought')" in warning
+    model = fit(table, ignore=["opened", "bought"])
+    assert ari(GROUP, model.labels_) > 0.97 and not model.warnings_
+    assert not fit(table, column_weights={"clicked": 2}).warnings_
+
+
+def test_a_list_of_prices_holds_no_codes():
+    table, rng = invoices()
+    model = fit(table.assign(fee=rng.choice([19, 49, 190, 199, 490, 1990], N)), n_clusters=3)
+    assert not any("missing-value code" in warning for warning in model.warnings_)

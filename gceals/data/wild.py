@@ -46,6 +46,8 @@ def _are_codes(ends: np.ndarray, counts: np.ndarray, rest: np.ndarray) -> bool:
     if all(map(_spelled_as_code, ends)) and not (ends.min() > 0 and _are_prices(rest)):
         only_negatives = ends.max() <= LEAST_NEGATIVE_CODE and rest[0] >= 0
         return bool(gap >= NINES_GAP or only_negatives)
+    if len(ends) >= len(rest):  # a list of prices, of which two happen to be close
+        return False
     needed = CODE_GAP if len(rest) >= MANY_VALUES else WILD_GAP
     return bool(counts.min() >= FEWEST_REPEATS and gap >= needed)
 

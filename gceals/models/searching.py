@@ -24,6 +24,7 @@ from gceals.models.mixture.resume import resume_target
 from gceals.models.mixture.search import Problem
 from gceals.models.mixture.target import Target, find_target, plain_target
 from gceals.models.screens.cautions import (
+    crossing_notes,
     end_notes,
     is_alarming,
     island_notes,
@@ -124,8 +125,8 @@ class SearchingClusterer(_Fitted, ProbabilisticMixin, TableClusterer):
     scaling : {"auto", "power", "standard", "minmax", "none"}, default "auto"
         `"auto"` reads missing-value codes, wild cells, cells in a second unit and a mean or median
         that filled gaps as empty, reduces skew where that erases no groups, and keeps outliers,
-        copies and noise out of the fit. The others take every cell and column as it is, and with
-        them `gaps="auto"` means `"use"`.
+        copies, computed columns and noise out of the fit. The others take every cell and column as
+        it is, and with them `gaps="auto"` means `"use"`.
 
     Attributes
     ----------
@@ -268,6 +269,7 @@ def _account_for(
     cautions += seam_notes(seen, labels, weights, cautions)
     cautions += end_notes(seen, labels, weights, cautions)
     cautions += zero_notes(seen, labels, weights, cautions)
+    cautions = cautions or crossing_notes(seen, labels, weights)
     model.notes_ += cautions + repeat_notes(posed.problem.data)
     for caution in filter(is_alarming, cautions):
         model._warn(caution)

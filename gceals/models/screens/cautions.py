@@ -14,9 +14,10 @@ from scipy.special import chdtrc
 
 from gceals.data.doubts import counted, quoted
 from gceals.data.encoded import Encoded
+from gceals.data.masks import sets_of
 from gceals.models.rows import row_hashes
 from gceals.models.screens.copies import cells_of
-from gceals.models.screens.dependence import NARROW, contrasts, explained
+from gceals.models.screens.dependence import NARROW, contrasts, explained, pair_statistics
 from gceals.models.screens.echoes import shared_zeros
 from gceals.models.screens.seams import FEWEST_ROWS, Seam, find_seams
 
@@ -32,7 +33,8 @@ def _followed_note(own: list[str], main: list[str]) -> str:
     verb, them = ("is", "it") if len(own) == 1 else ("are", "them")
     return (
         f"The clusters follow {quoted(own)}, which {verb} {_ISLAND} ({quoted(main, most=4)}). If "
-        f"you do not mean to group by {them}, leave {them} out (ignore, --ignore)."
+        f"you do not mean to group by {them}, leave {them} out (ignore, --ignore); if you do, "
+        "leave out the others."
     )
 
 
@@ -64,6 +66,48 @@ def island_notes(
         leading = blocks[int(np.argmax(told))]
         return [_passed_note([names[j] for j in sorted(passed)], [names[j] for j in leading])]
     return []
+
+# %% ../../../nbs/models/screens/cautions.ipynb #037014e5
+JOINED, CLOSE = 0.1, 0.25
+_CROSSED = "that have little to do with each other"
+
+
+def _strengths(cells: np.ndarray, n_numeric: int) -> np.ndarray:
+    """Return Eq. 1 for each pair of columns."""
+    each = [contrasts(column, j < n_numeric) for j, column in enumerate(cells.T)]
+    statistics, freedom, _ = pair_statistics(each, ~np.isnan(cells))
+    return np.asarray((statistics - freedom) / len(cells) * ~np.eye(len(each), dtype=bool))
+
+
+def _in_use(data: Encoded, weights: pd.Series) -> tuple[np.ndarray, int, pd.Series]:
+    """Return the cells of the columns in use, how many of them are numbers, and their weights."""
+    used = weights.to_numpy() > 0
+    return cells_of(data)[:, used], int(used[: data.numeric.shape[1]].sum()), weights[used]
+
+
+def _is_left_alone(own: pd.Series, weights: pd.Series) -> bool:
+    """Tell whether the user has favoured none of some columns."""
+    return bool(own.max() <= weights.min())
+
+
+def crossing_notes(data: Encoded, labels: np.ndarray, weights: pd.Series) -> list[str]:
+    """Name two sets of columns that are barely related, if the clusters follow both."""
+    cells, p, weights = _in_use(data, weights)
+    if len(weights) > min(NARROW, len(data) / ROWS_A_COLUMN):
+        return []
+    strengths, told = _strengths(cells, p), explained(cells, p, labels)
+    followed = [
+        weights.iloc[own]
+        for own in sorted(sets_of(strengths > JOINED), key=lambda own: -told[own].sum())
+        if told[own].max() >= FOLLOWED and strengths[own][:, own].max() >= CLOSE
+    ]
+    if len(followed) < 2 or not _is_left_alone(pd.concat(followed), weights):
+        return []
+    first, second = (quoted(own.index, most=4) for own in followed[:2])
+    return [
+        f"The clusters cross two sets of columns {_CROSSED}: ({first}) and ({second}). If you mean "
+        "to group by only one set, keep one column of the other, or none (ignore, --ignore)."
+    ]
 
 # %% ../../../nbs/models/screens/cautions.ipynb #5730ef4b
 PLAINLY, FAINTLY = 1e-6, 0.01  # p-values
@@ -137,15 +181,14 @@ def _unseen(seams: list[Seam], cells: np.ndarray, n_numeric: int) -> list[Seam]:
 
 def seam_notes(data: Encoded, labels: np.ndarray, weights: pd.Series, said: list[str]) -> list[str]:
     """Name the columns whose seam alone makes clusters, unless the cautions `said` have."""
-    used = np.flatnonzero(weights.to_numpy() > 0)
-    if len(used) > NARROW:
+    cells, p, weights = _in_use(data, weights)
+    if len(weights) > NARROW:
         return []
-    cells, p = cells_of(data)[:, used], int(np.count_nonzero(used < data.numeric.shape[1]))
     followed = [seam for seam in find_seams(cells, p) if _n_filled(seam, labels)]
     notes: list[str] = []
     for seam in _unseen(followed, cells, p):
-        own = weights.iloc[used[sorted(seam.columns)]]
-        if not _is_named(own.index[0], said + notes) and own.max() <= weights.iloc[used].min():
+        own = weights.iloc[sorted(seam.columns)]
+        if not _is_named(own.index[0], said + notes) and _is_left_alone(own, weights):
             share = float(np.average(seam.rows, weights=data.weights))
             notes.append(_seam_note(list(own.index), share, _n_filled(seam, labels)))
     return notes
@@ -177,20 +220,19 @@ def _end_clusters(column: np.ndarray, labels: np.ndarray) -> list[int] | None:
 
 def end_notes(data: Encoded, labels: np.ndarray, weights: pd.Series, said: list[str]) -> list[str]:
     """Name the first number at whose ends lie two clusters that are otherwise alike."""
-    used = np.flatnonzero(weights.to_numpy() > 0)
-    if len(used) > NARROW:
+    cells, p, weights = _in_use(data, weights)
+    if len(weights) > NARROW:
         return []
-    cells, p = cells_of(data)[:, used], int(np.count_nonzero(used < data.numeric.shape[1]))
     shaping = np.flatnonzero(explained(cells, p, labels) >= FOLLOWED)
     if len(shaping) <= FEWEST_WITNESSES:
         return []
     means = pd.DataFrame(cells[:, :p]).groupby(labels).mean()
     for j in shaping[shaping < p].tolist():
-        name, ends = weights.index[used[j]], _end_clusters(cells[:, j], labels)
+        name, ends = weights.index[j], _end_clusters(cells[:, j], labels)
         if ends is None or _is_named(name, said):
             continue
         n_apart = (np.ptp(means.loc[ends].to_numpy(), axis=0) > APART).sum()
-        if n_apart > 1 or weights[name] > weights.iloc[used].min():
+        if n_apart > 1 or not _is_left_alone(weights.iloc[[j]], weights):
             continue
         rows = np.isin(labels, ends)
         if _unseen([Seam(labels[rows] == ends[0], {j})], cells[rows], p):
@@ -250,7 +292,7 @@ def repeat_notes(data: Encoded) -> list[str]:
 
 # %% ../../../nbs/models/screens/cautions.ipynb #29d77f42
 def is_about_islands(note: str) -> bool:
-    return _ISLAND in note or _PASSED in note
+    return _ISLAND in note or _PASSED in note or _CROSSED in note
 
 
 def is_about_cells(note: str) -> bool:
@@ -260,7 +302,7 @@ def is_about_cells(note: str) -> bool:
 
 def is_alarming(note: str) -> bool:
     """Tell whether a note is also to be given as a warning."""
-    return _ISLAND in note or _SEAM in note or _ENDS in note
+    return any(words in note for words in (_ISLAND, _CROSSED, _SEAM, _ENDS))
 
 
 def is_about_dirt(note: str) -> bool:

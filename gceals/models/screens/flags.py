@@ -24,23 +24,32 @@ CROSSING_A_FAULT = 10
 
 def is_sharp(is_wrong: Callable[[np.ndarray], np.ndarray], scaled: np.ndarray) -> bool:
     """Tell whether a rule, which `is_wrong` for some rows, draws a sharp line through many."""
-    shaken = scaled + SHAKE * np.nan_to_num(np.random.default_rng(0).permutation(scaled))
+    others = np.nan_to_num(np.random.default_rng(0).permutation(scaled))
+    shaken = scaled + SHAKE * others * (scaled > np.fmin.reduce(scaled))
     n_faults, n_crossing = is_wrong(scaled).sum(), is_wrong(shaken).sum()
     return bool(n_crossing >= max(FEWEST_CROSSING, CROSSING_A_FAULT * n_faults))
 
 # %% ../../../nbs/models/screens/flags.ipynb #f8a07864
-MOST_LEAVES = 12  # a count of three thresholds takes eight
 MOST_INPUTS = 3
+SPARE = 1.5  # times the leaves that are needed, since a tree is grown greedily
+MOST_LEAVES = int(SPARE * 2**MOST_INPUTS)
+LEAST_GAIN = 0.002  # of a cut, so that a wrong cell gets no leaf
 ROWS_A_LEAF = 10  # outside the commonest level
 LEAST_PART = 0.01  # of what the tree explains, for a column to count as an input
 
 
 def threshold_inputs(levels: np.ndarray, scaled: np.ndarray) -> list[int]:
     """Return the columns of `scaled` whose thresholds make the `levels`, if any do."""
-    tree = DecisionTreeClassifier(max_leaf_nodes=MOST_LEAVES, random_state=0).fit(scaled, levels)
-    inputs = np.flatnonzero(tree.feature_importances_ >= LEAST_PART).tolist()
     n_rarer = len(levels) - np.bincount(levels).max()
-    if len(inputs) > MOST_INPUTS or n_rarer < ROWS_A_LEAF * tree.get_n_leaves():
+    if n_rarer < ROWS_A_LEAF * (levels.max() + 1):
+        return []
+    tree = DecisionTreeClassifier(
+        max_leaf_nodes=MOST_LEAVES, min_impurity_decrease=LEAST_GAIN, random_state=0
+    )
+    n_leaves = tree.fit(scaled, levels).get_n_leaves()
+    inputs = np.flatnonzero(tree.feature_importances_ >= LEAST_PART).tolist()
+    is_small = len(inputs) <= MOST_INPUTS and n_leaves <= SPARE * 2 ** len(inputs)
+    if not is_small or n_rarer < ROWS_A_LEAF * n_leaves:
         return []
     return inputs if is_sharp(lambda rows: tree.predict(rows) != levels, scaled) else []
 

@@ -18,16 +18,17 @@ MOST_DIGITS = 6  # after the first of the column's typical size
 
 
 def last_digit(column: np.ndarray) -> float:
-    """Return the largest of 1, 0.1, 0.01 and so on that divides every value. Gaps are NaN."""
-    values, step = column[~np.isnan(column)], 1.0
-    finest = np.abs(values).mean() / 10**MOST_DIGITS
-    while step > finest and not np.allclose(values / step, (values / step).round(), 0, 0.01):
-        step /= 10
-    return step
+    """Return the largest power of ten that divides every value. Gaps are NaN."""
+    values = column[np.isfinite(column)]
+    first = np.floor(np.log10(np.abs(values).mean()))
+    for step in 10.0 ** (first - np.arange(MOST_DIGITS + 1)):
+        if np.allclose(values / step, (values / step).round(), rtol=0, atol=0.01):
+            break
+    return float(step)
 
 # %% ../../../nbs/models/screens/formulas.ipynb #bc7dedc5
 INSET = 0.1
-FINE = 0.005  # a last digit, as a share of the span between the two rows
+FINE = 0.001  # a last digit, as a share of the span between the two rows
 MOST_MISSES = 0.05  # of the rows
 FEWEST_ON_LINES = 25  # rows
 
@@ -69,12 +70,12 @@ def _ups_and_downs(x: np.ndarray, ys: np.ndarray) -> np.ndarray:
 def go_one_way(levels: list[np.ndarray], x: np.ndarray, ys: np.ndarray) -> np.ndarray:
     """Tell which columns of `ys` only rise or only fall with `x` in each level."""
     against, along = np.sum([_ups_and_downs(x[rows], ys[rows]) for rows in levels], axis=0)
-    is_covered = 2 * (~np.isnan(ys + x[:, None])).sum(axis=0) >= (~np.isnan(ys)).sum(axis=0)
-    return np.asarray(is_covered & (along >= FEWEST_ON_LINES) & (against <= MOST_REVERSALS * along))
+    return np.asarray((along >= FEWEST_ON_LINES) & (against <= MOST_REVERSALS * along))
 
 # %% ../../../nbs/models/screens/formulas.ipynb #2634068d
 MOST_LEVELS = 20
 LEAST_PILE = 0.3  # of the rows
+LEAST_COVER = 0.9  # of the rows that have y
 
 
 class Switch(NamedTuple):
@@ -85,6 +86,9 @@ class Switch(NamedTuple):
 
     def explains(self, x: np.ndarray, y: np.ndarray) -> bool:
         """Tell whether `y` can be worked out from `x` and this switch."""
+        is_set = np.any(self.levels, axis=0) if self.part is None else ~np.isnan(self.part)
+        if (is_set & ~np.isnan(x))[~np.isnan(y)].mean() < LEAST_COVER:
+            return False
         if self.part is None:
             return on_lines(self.levels, x, y)
         every_row = [np.ones(len(x), bool)]
