@@ -70,6 +70,7 @@ parts:
       - file: nbs/models/screens/gaps
       - file: nbs/models/screens/echoes
       - file: nbs/models/screens/selection
+      - file: nbs/models/screens/account
       - file: nbs/models/screens/rare
       - file: nbs/models/screens/sample
       - file: nbs/models/screens/seams

@@ -172,12 +172,14 @@ STANDARD_ERRORS = 4  # beyond that, so that a small cluster's noise is no move
 _MOVED_FAR = "has moved far"
 
 
+def _names_in(model: TableClusterer) -> list[str]:
+    columns = [column.name for column in model.encoder_.columns_]
+    return list(dict.fromkeys(columns + model.encoder_.encoded_names()))
+
+
 def _new_names(new: TableClusterer, old: TableClusterer) -> dict[str, str]:
     """Map the old model's columns and options to their names in the new table."""
-    before, after = (
-        [c.name for c in m.encoder_.columns_] + m.encoder_.encoded_names() for m in (old, new)
-    )
-    return match_names(dict.fromkeys(before), dict.fromkeys(after))
+    return match_names(_names_in(old), _names_in(new))
 
 
 def _as_new_reads(new: TableClusterer, old: TableClusterer, table: Any) -> np.ndarray:

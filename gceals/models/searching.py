@@ -23,6 +23,7 @@ from gceals.models.mixture.floors import find_lifts
 from gceals.models.mixture.resume import resume_target
 from gceals.models.mixture.search import Problem
 from gceals.models.mixture.target import Target, find_target, plain_target
+from gceals.models.screens.account import column_use, selection_notes
 from gceals.models.screens.cautions import (
     crossing_notes,
     end_notes,
@@ -47,9 +48,7 @@ from gceals.models.screens.selection import (
     Selection,
     asked_weights,
     at_full_strength,
-    column_use,
     idle_weights,
-    selection_notes,
 )
 from gceals.threads import one_thread, threads_for
 

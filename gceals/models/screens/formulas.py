@@ -124,8 +124,10 @@ def _computed_with(switch: Switch, numbers: np.ndarray, wanted: np.ndarray) -> d
         return found
     is_free = ~wanted
     for x in _leaders(switch.levels, numbers, wanted):
+        if x in found:
+            continue
         is_free[x] = False
-        for y in [] if x in found else np.flatnonzero(may_follow[x] & is_free).tolist():
+        for y in np.flatnonzero(may_follow[x] & is_free).tolist():
             if switch.explains(numbers[:, x], numbers[:, y]):
                 found[y], is_free[y] = x, False
     return found

@@ -12,23 +12,21 @@ from numbers import Real
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from gceals.data.columns import Role
-from gceals.data.doubts import counted, quoted
+from gceals.data.doubts import quoted
 from gceals.data.encoded import Encoded
 from gceals.data.encoding import TableEncoder
 from gceals.data.requests import match_key, match_keys
 from gceals.data.scaling import Scale
 from gceals.models.screens.copies import cells_of
-from gceals.models.screens.dependence import MOST_CONTRASTS, NARROW, Family, explained, find_noise
+from gceals.models.screens.dependence import MOST_CONTRASTS, NARROW, Family, find_noise
 from gceals.models.screens.echoes import dummy_weight, find_dummies, shared_levels
 from gceals.models.screens.flags import find_flags
 from gceals.models.screens.formulas import Inputs, find_formulas
 from gceals.models.screens.gaps import (
     as_rows,
     blank_cells,
-    gap_notes,
     unanswered_cells,
     unknown_codes,
 )
@@ -302,96 +300,3 @@ def select_columns(
     for columns, weight in found.dummies:
         weights[columns] = weight
     return _in_order(data, weights, unknown, careful), found
-
-# %% ../../../nbs/models/screens/selection.ipynb #9a9e7b87
-def _key_note(names: list[str], key: int, found: Screened) -> str:
-    facts = quoted(names[a] for a in found.keys[key])
-    note = f"Each value of {names[key]!r} comes with its own {facts}, as in a joined table."
-    if key in found.replaced:
-        return (
-            f"{note} What it stands for takes its place. A weight keeps it in (column_weights, "
-            "--weight)."
-        )
-    return f"{note} If {names[key]!r} is only an identifier, leave it out (ignore, --ignore)."
-
-
-def _computed_notes(names: list[str], computed: Inputs) -> list[str]:
-    notes = []
-    for inputs in sorted({tuple(own) for own in computed.values()}):
-        results = [names[j] for j in sorted(computed) if tuple(computed[j]) == inputs]
-        notes.append(
-            f"Left out {quoted(results)}, which can be worked out from "
-            f"{quoted(names[j] for j in inputs)}. A weight keeps a column in (column_weights, "
-            "--weight)."
-        )
-    return notes
-
-
-MOST_ECHO_NOTES = 4
-
-
-def _echo_notes(encoder: TableEncoder, found: Screened) -> list[str]:
-    names, p = encoder.encoded_names(), len(encoder.numeric_names_)
-    echoes = [(own, "never say yes together", "") for own, _ in found.dummies]
-    for shared in found.levels:
-        levels = quoted(sorted({encoder.levels_[j - p][code] for j, code in shared}))
-        where = f", in {names[shared[0][0]]!r}"
-        echoes.append((sorted(j for j, _ in shared), f"have {levels} in the same rows", where))
-    notes = []
-    for own, how, where in echoes[:MOST_ECHO_NOTES]:
-        if set(own) <= set(found.noise):
-            effect = "and have nothing else in common with any column"
-        else:
-            effect = f"so that fact counts once{where}, unless you weight them"
-        notes.append(f"{quoted(names[j] for j in own)} {how}, {effect}.")
-    if others := sorted({j for own, *_ in echoes[MOST_ECHO_NOTES:] for j in own}):
-        notes[-1] += f" Likewise among {quoted(names[j] for j in others)}."
-    return notes
-
-
-def selection_notes(
-    data: Encoded, encoder: TableEncoder, found: Screened, asked: np.ndarray, gaps: str
-) -> list[str]:
-    """Say in sentences which columns overlap, which were left out, and what gaps did."""
-    names, notes = encoder.encoded_names(), []
-    for source in sorted(set(found.copies.values())):
-        copies = [names[copy] for copy in sorted(found.copies) if found.copies[copy] == source]
-        notes.append(f"{names[source]!r} overlaps with {quoted(copies)}, so that fact counts once.")
-    for key, facts in found.keys.items():
-        is_beside_facts = key not in found.noise and not set(facts) <= set(found.noise)
-        if key in found.replaced or is_beside_facts:
-            notes.append(_key_note(names, key, found))
-    notes += _computed_notes(names, found.computed) + _echo_notes(encoder, found)
-    if found.noise:
-        others = "every other in use" if found.computed else "every other"
-        notes.append(
-            f"Left out {counted(len(found.noise), 'column')} unrelated to {others}, since noise "
-            f"blurs clusters: {quoted(names[j] for j in sorted(found.noise))}. A weight keeps a "
-            "column in (column_weights, --weight)."
-        )
-    return notes + gap_notes(data, encoder, names, gaps, asked != 0)
-
-# %% ../../../nbs/models/screens/selection.ipynb #03e08614
-def column_use(
-    data: Encoded, labels: np.ndarray, encoder: TableEncoder, selection: Selection, found: Screened
-) -> pd.DataFrame:
-    """Return each column's `weight`, its share of what the clusters explain, and a `note`."""
-    names, places = encoder.encoded_names(), selection.positions(data.numeric.shape[1])
-    weights, importance = np.zeros(len(names)), np.zeros(len(names))
-    shares = explained(cells_of(selection.apply(data)), len(selection.numeric), labels)
-    shares *= selection.weights
-    weights[places], importance[places] = selection.weights, shares / (shares.sum() or 1)
-    notes = ["" if weight == 1 else "weighted as asked" for weight in weights]
-    for copy, source in found.copies.items():
-        notes[copy] = f"repeats {names[source]!r}"
-    for j, inputs in found.computed.items():
-        notes[j] = f"worked out from {quoted((names[a] for a in inputs), most=3)}"
-    for key in found.replaced:
-        notes[key] = f"stands for {quoted((names[a] for a in found.keys[key]), most=3)}"
-    for own, _ in found.dummies:
-        for j in own:
-            notes[j] = f"one of {len(own)} dummies that count as one column"
-    for j in found.noise:
-        notes[j] = "unrelated to every other column" + (" in use" if found.computed else "")
-    use = {"weight": weights, "importance": importance, "note": notes}
-    return pd.DataFrame(use, index=pd.Index(names, name="column"))
