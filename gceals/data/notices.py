@@ -53,8 +53,8 @@ def _plain_currency(symbol: str) -> str:
 def are_other_currencies(first: str, second: str) -> bool:
     """Tell whether two symbols surely name different money. `kr` may be `SEK`, and `$` `CAD`."""
     plain = {_plain_currency(first), _plain_currency(second)}
-    are_codes = matches(as_texts([first.lower(), second.lower()]), CURRENCY_CODES).all()
-    return len(plain) == 2 and bool(are_codes or plain <= set(_SAME_CURRENCY.values()))
+    both_are_codes = matches(as_texts([first.lower(), second.lower()]), CURRENCY_CODES).all()
+    return len(plain) == 2 and bool(both_are_codes or plain <= set(_SAME_CURRENCY.values()))
 
 
 def written_currencies(cells: pd.Series) -> set[str]:

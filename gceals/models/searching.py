@@ -24,16 +24,7 @@ from gceals.models.mixture.resume import resume_target
 from gceals.models.mixture.search import Problem
 from gceals.models.mixture.target import Target, find_target, plain_target
 from gceals.models.screens.account import column_use, selection_notes
-from gceals.models.screens.cautions import (
-    crossing_notes,
-    end_notes,
-    is_alarming,
-    island_notes,
-    lone_column_notes,
-    repeat_notes,
-    seam_notes,
-    zero_notes,
-)
+from gceals.models.screens.cautions import find_cautions, is_alarming, repeat_notes
 from gceals.models.screens.gaps import GAPS
 from gceals.models.screens.rare import thin
 from gceals.models.screens.sample import (
@@ -260,15 +251,9 @@ def _account_for(
     model.watched_ = model.column_use_["weight"].to_numpy() > 0
     if model.scaling != "auto":
         return
-    names, blocks = model.encoder_.encoded_names(), posed.found.blocks
     asked = np.nan_to_num(asked_weights(model.column_weights, model.encoder_), nan=1)
-    weights = pd.Series(asked * model.watched_, names)
-    cautions = island_notes(seen, labels, blocks, names)
-    cautions += lone_column_notes(seen, labels, blocks, weights)
-    cautions += seam_notes(seen, labels, weights, cautions)
-    cautions += end_notes(seen, labels, weights, cautions)
-    cautions += zero_notes(seen, labels, weights, cautions)
-    cautions = cautions or crossing_notes(seen, labels, weights)
+    weights = pd.Series(asked * model.watched_, model.encoder_.encoded_names())
+    cautions = find_cautions(seen, labels, weights, posed.found.blocks)
     model.notes_ += cautions + repeat_notes(posed.problem.data)
     for caution in filter(is_alarming, cautions):
         model._warn(caution)

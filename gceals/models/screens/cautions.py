@@ -7,6 +7,8 @@ __all__ = []
 
 # %% ../../../nbs/models/screens/cautions.ipynb #73ff71c4
 from collections.abc import Hashable
+from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
@@ -17,9 +19,31 @@ from gceals.data.encoded import Encoded
 from gceals.data.masks import sets_of
 from gceals.models.rows import row_hashes
 from gceals.models.screens.copies import cells_of
-from gceals.models.screens.dependence import NARROW, contrasts, explained, pair_statistics
+from gceals.models.screens.dependence import NARROW, column_statistics, contrasts, explained
 from gceals.models.screens.echoes import shared_zeros
 from gceals.models.screens.seams import FEWEST_ROWS, Seam, find_seams
+
+# %% ../../../nbs/models/screens/cautions.ipynb #595c723c
+@dataclass(frozen=True)
+class Clustered:
+    """Rows of the columns in use, and their clusters."""
+
+    cells: np.ndarray  # (n, m), numbers and then level codes
+    n_numeric: int
+    weights: pd.Series  # of the columns, by name
+    labels: np.ndarray
+    row_weights: np.ndarray | None
+
+    @cached_property
+    def told(self) -> np.ndarray:
+        """The share of each column that the clusters explain."""
+        return explained(self.cells, self.n_numeric, self.labels)
+
+    def names(self, columns: list[int] | np.ndarray) -> list[str]:
+        return list(self.weights.index[np.sort(columns)])
+
+    def is_favoured(self, columns: list[int] | np.ndarray) -> bool:
+        return bool(self.weights.iloc[columns].max() > self.weights.min())
 
 # %% ../../../nbs/models/screens/cautions.ipynb #abb472f1
 FOLLOWED, PASSED_BY = 0.25, 0.05  # of a column
@@ -45,14 +69,11 @@ def _passed_note(own: list[str], main: list[str]) -> str:
     )
 
 
-def island_notes(
-    data: Encoded, labels: np.ndarray, blocks: list[np.ndarray], names: list[str]
-) -> list[str]:
+def island_notes(fit: Clustered, blocks: list[np.ndarray]) -> list[str]:
     """Name the islands that the clusters follow, or else pass by. `blocks` has the widest first."""
-    if len(blocks) < 2 or len(data) < ROWS_A_COLUMN * sum(map(len, blocks)):
+    if len(blocks) < 2 or len(fit.cells) < ROWS_A_COLUMN * sum(map(len, blocks)):
         return []
-    cells, p, main = cells_of(data), data.numeric.shape[1], blocks[0]
-    told = [explained(cells[:, b], int((b < p).sum()), labels).max() for b in blocks]
+    main, told = blocks[0], [fit.told[block].max() for block in blocks]
     followed, passed = [], []
     for block, share in zip(blocks, told, strict=True):
         is_lesser = len(block) < len(main) or (block is not main and told[0] >= FOLLOWED)
@@ -61,10 +82,9 @@ def island_notes(
         elif share < PASSED_BY and len(block) >= min(FEWEST_PASSED, len(main)):
             passed += block.tolist()
     if followed:
-        return [_followed_note([names[j] for j in sorted(followed)], [names[j] for j in main])]
+        return [_followed_note(fit.names(followed), fit.names(main))]
     if passed and max(told) >= FOLLOWED:
-        leading = blocks[int(np.argmax(told))]
-        return [_passed_note([names[j] for j in sorted(passed)], [names[j] for j in leading])]
+        return [_passed_note(fit.names(passed), fit.names(blocks[int(np.argmax(told))]))]
     return []
 
 # %% ../../../nbs/models/screens/cautions.ipynb #037014e5
@@ -72,38 +92,25 @@ JOINED, CLOSE = 0.1, 0.25
 _CROSSED = "that have little to do with each other"
 
 
-def _strengths(cells: np.ndarray, n_numeric: int) -> np.ndarray:
+def _strengths(fit: Clustered) -> np.ndarray:
     """Return Eq. 1 for each pair of columns."""
-    each = [contrasts(column, j < n_numeric) for j, column in enumerate(cells.T)]
-    statistics, freedom, _ = pair_statistics(each, ~np.isnan(cells))
-    return np.asarray((statistics - freedom) / len(cells) * ~np.eye(len(each), dtype=bool))
+    statistics, freedom = column_statistics(fit.cells, fit.n_numeric)
+    return np.asarray((statistics - freedom) / len(fit.cells) * ~np.eye(len(freedom), dtype=bool))
 
 
-def _in_use(data: Encoded, weights: pd.Series) -> tuple[np.ndarray, int, pd.Series]:
-    """Return the cells of the columns in use, how many of them are numbers, and their weights."""
-    used = weights.to_numpy() > 0
-    return cells_of(data)[:, used], int(used[: data.numeric.shape[1]].sum()), weights[used]
-
-
-def _is_left_alone(own: pd.Series, weights: pd.Series) -> bool:
-    """Tell whether the user has favoured none of some columns."""
-    return bool(own.max() <= weights.min())
-
-
-def crossing_notes(data: Encoded, labels: np.ndarray, weights: pd.Series) -> list[str]:
+def crossing_notes(fit: Clustered) -> list[str]:
     """Name two sets of columns that are barely related, if the clusters follow both."""
-    cells, p, weights = _in_use(data, weights)
-    if len(weights) > min(NARROW, len(data) / ROWS_A_COLUMN):
+    if len(fit.weights) > min(NARROW, len(fit.cells) / ROWS_A_COLUMN):
         return []
-    strengths, told = _strengths(cells, p), explained(cells, p, labels)
+    strengths = _strengths(fit)
     followed = [
-        weights.iloc[own]
-        for own in sorted(sets_of(strengths > JOINED), key=lambda own: -told[own].sum())
-        if told[own].max() >= FOLLOWED and strengths[own][:, own].max() >= CLOSE
+        own
+        for own in sorted(sets_of(strengths > JOINED), key=lambda own: -fit.told[own].sum())
+        if fit.told[own].max() >= FOLLOWED and strengths[own][:, own].max() >= CLOSE
     ]
-    if len(followed) < 2 or not _is_left_alone(pd.concat(followed), weights):
+    if len(followed) < 2 or any(map(fit.is_favoured, followed)):
         return []
-    first, second = (quoted(own.index, most=4) for own in followed[:2])
+    first, second = (quoted(fit.names(own), most=4) for own in followed[:2])
     return [
         f"The clusters cross two sets of columns {_CROSSED}: ({first}) and ({second}). If you mean "
         "to group by only one set, keep one column of the other, or none (ignore, --ignore)."
@@ -125,23 +132,21 @@ def _differences(cells: np.ndarray, n_numeric: int, members: np.ndarray) -> np.n
     return np.array(chances).T
 
 
-def lone_column_notes(
-    data: Encoded, labels: np.ndarray, blocks: list[np.ndarray], weights: pd.Series
-) -> list[str]:
-    """Name the numbers of the widest block that set a cluster apart, without a weight's help."""
+def lone_column_notes(fit: Clustered, blocks: list[np.ndarray]) -> list[str]:
+    """Name the numbers of the widest block that set a cluster apart."""
     if not blocks or len(blocks[0]) > NARROW:
         return []
-    main, lone, members = blocks[0], set(), np.eye(labels.max() + 1)[labels]
-    n_numeric = int(np.count_nonzero(main < data.numeric.shape[1]))
-    for chances in _differences(cells_of(data)[:, main], n_numeric, members):
+    main, lone, members = blocks[0], set(), np.eye(fit.labels.max() + 1)[fit.labels]
+    n_numeric = int(np.count_nonzero(main < fit.n_numeric))
+    for chances in _differences(fit.cells[:, main], n_numeric, members):
         first, second = np.argsort(chances)[:2]
         if first < n_numeric and chances[first] < PLAINLY and chances[second] * len(main) > FAINTLY:
             lone.add(main[first])
     return [
-        f"A cluster differs from the rest in {weights.index[j]!r} {_ALONE}. Check its cells for "
-        "slips or a second unit."
+        f"A cluster differs from the rest in {fit.weights.index[j]!r} {_ALONE}. Check its cells "
+        "for slips or a second unit."
         for j in sorted(lone)
-        if weights.iloc[j] <= weights.iloc[main].min()
+        if not fit.is_favoured([j])
     ]
 
 # %% ../../../nbs/models/screens/cautions.ipynb #446a7d00
@@ -179,18 +184,18 @@ def _unseen(seams: list[Seam], cells: np.ndarray, n_numeric: int) -> list[Seam]:
     return found
 
 
-def seam_notes(data: Encoded, labels: np.ndarray, weights: pd.Series, said: list[str]) -> list[str]:
+def seam_notes(fit: Clustered, said: list[str]) -> list[str]:
     """Name the columns whose seam alone makes clusters, unless the cautions `said` have."""
-    cells, p, weights = _in_use(data, weights)
-    if len(weights) > NARROW:
+    if len(fit.weights) > NARROW:
         return []
-    followed = [seam for seam in find_seams(cells, p) if _n_filled(seam, labels)]
+    seams = find_seams(fit.cells, fit.n_numeric)
+    followed = [seam for seam in seams if _n_filled(seam, fit.labels)]
     notes: list[str] = []
-    for seam in _unseen(followed, cells, p):
-        own = weights.iloc[sorted(seam.columns)]
-        if not _is_named(own.index[0], said + notes) and _is_left_alone(own, weights):
-            share = float(np.average(seam.rows, weights=data.weights))
-            notes.append(_seam_note(list(own.index), share, _n_filled(seam, labels)))
+    for seam in _unseen(followed, fit.cells, fit.n_numeric):
+        names = fit.names(list(seam.columns))
+        if not _is_named(names[0], said + notes) and not fit.is_favoured(list(seam.columns)):
+            share = float(np.average(seam.rows, weights=fit.row_weights))
+            notes.append(_seam_note(names, share, _n_filled(seam, fit.labels)))
     return notes
 
 # %% ../../../nbs/models/screens/cautions.ipynb #88971713
@@ -218,21 +223,21 @@ def _end_clusters(column: np.ndarray, labels: np.ndarray) -> list[int] | None:
     return ends if are_cut else None
 
 
-def end_notes(data: Encoded, labels: np.ndarray, weights: pd.Series, said: list[str]) -> list[str]:
+def end_notes(fit: Clustered, said: list[str]) -> list[str]:
     """Name the first number at whose ends lie two clusters that are otherwise alike."""
-    cells, p, weights = _in_use(data, weights)
-    if len(weights) > NARROW:
+    if len(fit.weights) > NARROW:
         return []
-    shaping = np.flatnonzero(explained(cells, p, labels) >= FOLLOWED)
+    shaping = np.flatnonzero(fit.told >= FOLLOWED)
     if len(shaping) <= FEWEST_WITNESSES:
         return []
+    cells, p, labels = fit.cells, fit.n_numeric, fit.labels
     means = pd.DataFrame(cells[:, :p]).groupby(labels).mean()
     for j in shaping[shaping < p].tolist():
-        name, ends = weights.index[j], _end_clusters(cells[:, j], labels)
+        name, ends = fit.weights.index[j], _end_clusters(cells[:, j], labels)
         if ends is None or _is_named(name, said):
             continue
         n_apart = (np.ptp(means.loc[ends].to_numpy(), axis=0) > APART).sum()
-        if n_apart > 1 or not _is_left_alone(weights.iloc[[j]], weights):
+        if n_apart > 1 or fit.is_favoured([j]):
             continue
         rows = np.isin(labels, ends)
         if _unseen([Seam(labels[rows] == ends[0], {j})], cells[rows], p):
@@ -246,15 +251,13 @@ def end_notes(data: Encoded, labels: np.ndarray, weights: pd.Series, said: list[
 _ZEROS = "are at their least, which is one fact"
 
 
-def zero_notes(data: Encoded, labels: np.ndarray, weights: pd.Series, said: list[str]) -> list[str]:
-    """Name the first numbers whose shared zeros part the clusters, unless `said` has."""
-    used = np.flatnonzero(weights.to_numpy()[: data.numeric.shape[1]] > 0)
-    if len(used) > NARROW:
+def zero_notes(fit: Clustered, said: list[str]) -> list[str]:
+    """Name the first unweighted numbers whose shared zeros part the clusters, unless `said` has."""
+    if fit.n_numeric > NARROW:
         return []
-    numbers = cells_of(data)[:, used]
-    for columns in shared_zeros(numbers):
-        own, first = weights.iloc[used[columns]], pd.Series(numbers[:, columns[0]]).dropna()
-        shares = (first == first.min()).groupby(labels[first.index]).mean()
+    for columns in shared_zeros(fit.cells[:, : fit.n_numeric]):
+        own, first = fit.weights.iloc[columns], pd.Series(fit.cells[:, columns[0]]).dropna()
+        shares = (first == first.min()).groupby(fit.labels[first.index]).mean()
         is_pure = np.maximum(shares, 1 - shares) >= NEARLY_ALL
         has_both = shares.max() >= NEARLY_ALL and shares.min() <= 1 - NEARLY_ALL
         is_followed = has_both and is_pure.mean() > 1 / 2
@@ -289,6 +292,20 @@ def repeat_notes(data: Encoded) -> list[str]:
         f"{share:.0%} of the rows are {same} in every column in use, {_REPEATED}. "
         "They may take a cluster. If they are placeholders or duplicates, remove them."
     ]
+
+# %% ../../../nbs/models/screens/cautions.ipynb #abd926f2
+def find_cautions(
+    data: Encoded, labels: np.ndarray, weights: pd.Series, blocks: list[np.ndarray]
+) -> list[str]:
+    """Return the cautions on some clusters. `weights` and `blocks` refer to all the columns."""
+    used = np.flatnonzero(weights.to_numpy())
+    n_numeric = int(np.count_nonzero(used < data.numeric.shape[1]))
+    fit = Clustered(cells_of(data)[:, used], n_numeric, weights.iloc[used], labels, data.weights)
+    blocks = [used.searchsorted(block) for block in blocks]
+    said = island_notes(fit, blocks) + lone_column_notes(fit, blocks)
+    for notes in seam_notes, end_notes, zero_notes:
+        said += notes(fit, said)
+    return said or crossing_notes(fit)
 
 # %% ../../../nbs/models/screens/cautions.ipynb #29d77f42
 def is_about_islands(note: str) -> bool:

@@ -50,6 +50,12 @@ def pair_statistics(
     sums = np.add.reduceat(np.add.reduceat(squares, starts, axis=0), starts, axis=1)
     return factor * sums, np.outer(widths, widths), factor * squares[np.ix_(starts, starts)]
 
+
+def column_statistics(cells: np.ndarray, n_numeric: int) -> tuple[np.ndarray, np.ndarray]:
+    """Return Eq. 2 and its degrees of freedom, for a table of numbers and then level codes."""
+    blocks = [contrasts(column, j < n_numeric) for j, column in enumerate(cells.T)]
+    return pair_statistics(blocks, ~np.isnan(cells))[:2]
+
 # %% ../../../nbs/models/screens/dependence.ipynb #4ffc9c9b
 LEVEL = 0.01
 

@@ -15,6 +15,7 @@ from gceals.models.screens.dependence import explained
 
 # %% ../../../nbs/models/screens/formulas.ipynb #7dab3693
 MOST_DIGITS = 6  # after the first of the column's typical size
+DUST = 0.01  # of a last digit; what floating point may add to a number
 
 
 def last_digit(column: np.ndarray) -> float:
@@ -22,7 +23,7 @@ def last_digit(column: np.ndarray) -> float:
     values = column[np.isfinite(column)]
     first = np.floor(np.log10(np.abs(values).mean()))
     for step in 10.0 ** (first - np.arange(MOST_DIGITS + 1)):
-        if np.allclose(values / step, (values / step).round(), rtol=0, atol=0.01):
+        if np.allclose(values / step, (values / step).round(), rtol=0, atol=DUST):
             break
     return float(step)
 
@@ -47,7 +48,7 @@ def _misses(x: np.ndarray, y: np.ndarray, x_digit: float, y_digit: float) -> np.
     t, rise = (x - x[low]) / span, y[high] - y[low]
     blur = abs(rise) * x_digit / span if x_digit <= FINE * span else 0
     allowed = (y_digit + blur) / 2 * (1 + np.abs(t) + np.abs(1 - t))
-    return np.delete(np.abs(y - y[low] - t * rise) > allowed + y_digit / 100, [low, high])
+    return np.delete(np.abs(y - y[low] - t * rise) > allowed + DUST * y_digit, [low, high])
 
 
 def on_lines(levels: list[np.ndarray], x: np.ndarray, y: np.ndarray) -> bool:

@@ -16,9 +16,8 @@ from gceals.models.screens.copies import count_values
 from gceals.models.screens.dependence import (
     MOST_LEVELS,
     NARROW,
-    contrasts,
+    column_statistics,
     has_modes,
-    pair_statistics,
 )
 from gceals.models.screens.keys import Overlaps
 
@@ -31,8 +30,7 @@ def pair_chances(cells: np.ndarray, n_numeric: int) -> np.ndarray:
     m = cells.shape[1]
     if m > NARROW:
         return np.zeros((m, m), np.float32)
-    each = [contrasts(cells[:, j], j < n_numeric) for j in range(m)]
-    statistics, freedom, _ = pair_statistics(each, ~np.isnan(cells))
+    statistics, freedom = column_statistics(cells, n_numeric)
     return np.asarray(chdtrc(freedom, statistics))
 
 
