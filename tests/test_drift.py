@@ -335,3 +335,43 @@ def test_another_currency_raises_the_alarm_on_every_road(tmp_path):
     assert changes(model, euros) == changes(model, gceals.read_table(path)) == {"wine": "scale"}
     with pytest.raises(ValueError, match=r"in €, against \$"):
         assign_file(model, path, tmp_path / "out.csv", strict=True)
+
+
+def test_a_refit_names_another_currency():
+    model = gceals.MixedMixture(3, random_state=0).fit(priced(0, "${:.2f}"))
+    assert "in €, against $" in refit_warnings(model, priced(1, "€{:.2f}"))
+    assert "broken" not in refit_warnings(model, priced(1, "${:.2f}"))
+
+
+def test_drift_reads_a_dask_table_as_it_reads_the_whole():
+    model = gceals.MixedMixture(3, random_state=0).fit(priced(0, "${:.2f}"))
+    for new in (
+        priced(1, "${:.2f}"),
+        priced(1, "€{:.2f}"),
+        priced(1, "${:.2f}").drop(columns="fish"),
+    ):
+        parted = dd.from_pandas(new, npartitions=3)
+        pd.testing.assert_frame_equal(gceals.drift(model, parted), gceals.drift(model, new))
+    with pytest.raises(ValueError, match="no rows"):
+        gceals.drift(model, parted[parted["meat"] > 1e9])
+
+
+def with_regions(seed, regions):
+    table = shoppers(seed)
+    table["home region"] = np.random.default_rng(seed).choice(regions, len(table))
+    table["home owner"] = np.arange(len(table)) % 2 == 0
+    return pd.get_dummies(table, columns=["home region"], dtype=int)
+
+
+def test_a_new_level_among_dummies_raises_the_alarm_on_them_alone():
+    regions = ["North", "South", "East", "West", "New_Isles"]
+    model = gceals.MixedMixture(3, random_state=0).fit(with_regions(0, regions))
+    assert changes(model, with_regions(1, regions)) == {}
+    new = with_regions(1, [*regions, *regions, "Abroad"])
+    assert changes(model, new) == {f"home region_{name}": "unseen levels" for name in regions}
+    with pytest.warns(ClusteringWarning) as caught:
+        model.assign(new)
+    assert " ".join(str(one.message) for one in caught).count("a new level") == 1
+    with_a_gap = with_regions(1, regions).astype({"home region_East": float})
+    with_a_gap.loc[::2, "home region_East"] = np.nan
+    assert changes(model, with_a_gap) == {"home region_East": "gaps"}

@@ -6,6 +6,8 @@
 __all__ = []
 
 # %% ../../nbs/data/watch.ipynb #d5bf2f1b
+import re
+from collections import defaultdict
 from collections.abc import Container, Iterable
 from typing import Any
 
@@ -19,12 +21,15 @@ from gceals.data.encoding import TableEncoder
 from gceals.data.features import ReadColumn
 from gceals.data.formats import CellFormat, formats_of
 from gceals.data.links import Broken, Links, broken_links, fit_links
+from gceals.data.marks import CURRENCY
 from gceals.data.notices import are_other_currencies, written_currencies
 from gceals.data.summaries import (
+    LEAST_STRANGE,
     MIN_ROWS,
     Change,
     Summary,
     alarms,
+    chance_of_shares,
     count_like,
     risk_of_a_test,
     sample_rows,
@@ -77,7 +82,11 @@ def _currency_change(read: ReadColumn, cells: pd.Series, noted: CellFormat | Non
 def _currency_changes(
     columns: list[ReadColumn], X: Any, written: pd.DataFrame | None
 ) -> dict[str, Change]:
-    priced = {read.column.name: read for read in columns if read.form.symbol}
+    priced = {
+        read.column.name: read
+        for read in columns
+        if re.fullmatch(CURRENCY, read.form.symbol.lower())
+    }
     noted = formats_of(X)
     as_typed = {} if written is None else {str(name): cells for name, cells in written.items()}
     names, changes = match_names(priced, as_typed or noted), {}
@@ -87,12 +96,49 @@ def _currency_changes(
             changes[name] = change
     return changes
 
+# %% ../../nbs/data/watch.ipynb #082a78bb
+def _n_yes(summaries: list[Summary]) -> int:
+    return sum(int(summary.counts[1]) for summary in summaries)
+
+
+def _whole_sets(fitted: dict[str, Summary]) -> list[list[str]]:
+    """Return the sets of dummies that held every fitted row."""
+    by_stem = defaultdict(list)
+    for name, summary in fitted.items():
+        if summary.marks == ["no", "yes"] and not summary.n_missing:
+            for separator in re.finditer(r"[\W_]+", name):
+                by_stem[name[: separator.end()]].append(name)
+    sets = dict.fromkeys(map(tuple, by_stem.values()))
+    return [
+        list(own)
+        for own in sets
+        if len(own) > 1 and _n_yes([fitted[name] for name in own]) == fitted[own[0]].n_rows
+    ]
+
+
+def _dummy_changes(fitted: dict[str, Summary], seen: dict[str, Summary]) -> dict[str, Change]:
+    changes = {}
+    for own in _whole_sets(fitted):
+        new = [seen[name] for name in own]
+        n_rows = new[0].n_rows
+        n_none = n_rows - _n_yes(new)
+        if n_none < LEAST_STRANGE * n_rows or any(one.counts[:2].sum() < n_rows for one in new):
+            continue
+        chance = chance_of_shares(0, fitted[own[0]].n_rows, n_none, n_rows)
+        words = (
+            f"{n_none / n_rows:.0%} of the rows say yes to none of these, against no row in the "
+            "fit, so their category may have a new level"
+        )
+        if n_rows >= MIN_ROWS and chance < risk_of_a_test(len(fitted)):
+            changes |= dict.fromkeys(own, Change("unseen levels", chance, words))
+    return changes
+
 # %% ../../nbs/data/watch.ipynb #25c24f06
 NO_SUMMARIES = (
     "This model was saved without summaries of its columns (model format 1), so new rows cannot be "
     "checked for drift. Fit and save it again to get them."
 )
-MAX_EXPLAINED = 3  # columns that one warning explains; it only names the others
+MAX_EXPLAINED = 3  # changes that one warning explains; it only names the other columns
 
 
 class Watch:
@@ -141,9 +187,11 @@ class Watch:
             importance = self.importance.get(name)
             if changes := alarms(self.fitted[name], new, n_columns, name in pooled, importance):
                 found[name] = changes
-        for name, change in self.currencies.items():
+        if not self.seen:
+            return found
+        for name, change in (self.currencies | _dummy_changes(self.fitted, self.seen)).items():
             found.setdefault(name, []).insert(0, change)
-        if self.links is not None and self.seen:
+        if self.links is not None:
             moved = {name for name in found if any(own.kind != "gaps" for own in found[name])}
             for link in broken_links(
                 self.links, self.pair_counts, risk_of_a_test(n_columns), moved
@@ -181,10 +229,13 @@ def _explained(changes: list[Change]) -> str:
 
 def in_words(found: dict[str, list[Change]]) -> str:
     """Explain the first few alarms, and name the columns of the others."""
-    names = list(found)
-    parts = [f"In {name!r}, {_explained(found[name])}." for name in names[:MAX_EXPLAINED]]
-    if len(names) > MAX_EXPLAINED:
-        parts.append(f"Also changed: {quoted(names[MAX_EXPLAINED:])}.")
+    by_words = defaultdict(list)
+    for name, changes in found.items():
+        by_words[_explained(changes)].append(name)
+    said, others = list(by_words)[:MAX_EXPLAINED], list(by_words)[MAX_EXPLAINED:]
+    parts = [f"In {quoted(by_words[words])}, {words}." for words in said]
+    if others:
+        parts.append(f"Also changed: {quoted(n for words in others for n in by_words[words])}.")
     return " ".join(parts)
 
 

@@ -6,6 +6,7 @@
 __all__ = ['drift']
 
 # %% ../../nbs/deploy/drift.ipynb #a421830e
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -15,7 +16,7 @@ from ..analysis.profiles import require_fitted
 from ..data.columns import as_frame, match_names
 from ..data.summaries import Change, Summary, shift
 from ..data.watch import NO_SUMMARIES
-from ..models.base import TableClusterer, watch_for
+from ..models.base import TableClusterer, is_partitioned, watch_for
 
 # %% ../../nbs/deploy/drift.ipynb #b08efa0d
 def _average(summary: Summary) -> float:
@@ -38,6 +39,14 @@ def _row(old: Summary, new: Summary, changes: list[Change]) -> dict[str, Any]:
     }
 
 # %% ../../nbs/deploy/drift.ipynb #5c3a7b45
+def _parts(table: Any) -> Iterator[Any]:
+    """Yield a table whole, or a Dask DataFrame one partition at a time."""
+    if is_partitioned(table):
+        yield from (part.compute() for part in table.partitions)
+    else:
+        yield table
+
+
 def _absent(model: TableClusterer, table: Any) -> list[str]:
     """Return the used columns that a table with names lacks."""
     if not (hasattr(table, "columns") and hasattr(model, "feature_names_in_")):
@@ -58,7 +67,7 @@ def drift(model: TableClusterer, table: Any) -> pd.DataFrame:
     model : estimator
         Any fitted estimator of this package.
     table : DataFrame or array
-        The new rows.
+        The new rows. A Dask DataFrame is read one partition at a time.
 
     Returns
     -------
@@ -80,13 +89,13 @@ def drift(model: TableClusterer, table: Any) -> pd.DataFrame:
     fitted = model.summaries_
     if fitted is None:
         raise ValueError(NO_SUMMARIES)
-    if not len(as_frame(table)):
+    watch, absent = watch_for(model), []
+    for part in _parts(table):
+        frame, absent = as_frame(part), _absent(model, part)
+        if len(frame):
+            watch.add(frame.reindex(columns=[*frame.columns, *absent]) if absent else part)
+    if not watch.seen:
         raise ValueError("The table has no rows. Check the file or the filter that made it.")
-    watch = watch_for(model)
-    if absent := _absent(model, table):
-        frame = as_frame(table)
-        table = frame.reindex(columns=[*frame.columns, *absent])
-    watch.add(table)
     found = watch.alarms()
     for name, source in model.encoder_.sources().items():
         if source in absent:

@@ -70,7 +70,7 @@ def _generator(seed: Any) -> np.random.Generator:
         ) from error
 
 
-def _is_partitioned(X: Any) -> bool:
+def is_partitioned(X: Any) -> bool:
     """Tell a Dask DataFrame, without importing Dask."""
     return hasattr(type(X), "map_partitions")
 
@@ -111,7 +111,7 @@ class Labeller:
 
         A Dask DataFrame gives a lazy Dask Series, and anything else an array.
         """
-        if _is_partitioned(X):
+        if is_partitioned(X):
             return self.assign(X, check_drift=False)["cluster"]
         return by_chunk(lambda chunk: self._best(self._public_scores(chunk)), self._encode(X))
 
@@ -127,7 +127,7 @@ class Labeller:
         lazily, partition by partition.
         """
         check_is_fitted(self)
-        if _is_partitioned(X):
+        if is_partitioned(X):
             return _assign_partitions(self, X, check_drift)
         data, strange, _ = self.encoder_.read(X, type(self).__name__, watched=self.watched_)
         strange |= filled_cells(self.encoder_, data, self.watched_).sum(axis=1) < self.least_filled_
@@ -202,7 +202,7 @@ def _assign_partition(partition: pd.DataFrame, model: Labeller, check_drift: boo
 # %% ../../nbs/models/base.ipynb #cd42fb13
 def _fit_encoder(model: "TableClusterer", X: Any, sample_weight: Any) -> Encoded:
     """Fit the model's encoder, keep what it learned of the table, and return the table encoded."""
-    if _is_partitioned(X):
+    if is_partitioned(X):
         raise ValueError(
             "fit needs a table in memory. Fit on X.sample(frac=...).compute(), then label "
             "the Dask DataFrame with assign."
