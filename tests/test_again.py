@@ -187,3 +187,23 @@ def test_the_command_shows_and_adopts_another_grouping(tmp_path, monkeypatch, ca
     assert adjusted_rand_score(pays, gceals.load("m.gceals").labels_) == 1
     assert main(f"{command} --grouping 2".split()) == 1
     assert "no grouping 2" in capsys.readouterr().err
+
+
+@pytest.mark.filterwarnings("ignore::gceals.data.columns.ClusteringWarning")
+def test_the_zeros_of_another_grouping_do_not_become_the_users(tmp_path):
+    table, _, pays = two_subjects()
+    table["age"] = np.random.default_rng(0).normal(size=len(table))
+    model = MixedMixture(2, column_weights={"age": 0}, random_state=0).fit(table)
+    (other,) = gceals.alternatives(model, table)
+    assert adjusted_rand_score(pays, other.labels_) == 1
+    gceals.save(other, tmp_path / "other.gceals")
+    later, buys, _ = two_subjects(1)
+    later["age"] = 100.0 * buys + table["age"]
+    new = gceals.refit(gceals.load(tmp_path / "other.gceals"), later)
+    assert new.column_use_["note"].equals(other.column_use_["note"])
+    (first,) = gceals.alternatives(new, later)
+    assert adjusted_rand_score(buys, first.labels_) == 1
+    assert first.column_use_.loc["age", "weight"] == 0
+
+    steered = gceals.refit(other, later, column_weights=dict.fromkeys(["wine", "meat"], 0))
+    assert steered.column_use_.loc["wine", "note"] == "weighted as asked"

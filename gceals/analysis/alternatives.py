@@ -8,6 +8,7 @@ __all__ = ['alternatives']
 # %% ../../nbs/analysis/alternatives.ipynb #5f798adf
 import warnings
 from collections.abc import Iterator
+from copy import copy
 from dataclasses import dataclass, replace
 from numbers import Integral
 from typing import Any
@@ -18,7 +19,7 @@ from sklearn.base import clone
 from sklearn.metrics import adjusted_rand_score, homogeneity_score
 
 from gceals.analysis.profiles import require_fitted
-from gceals.analysis.refit import same_weights
+from gceals.analysis.refit import mark_own_zeros, own_zeros, same_weights
 from gceals.analysis.stability import verdict_of
 from gceals.data.columns import ClusteringWarning
 from gceals.data.encoded import Encoded, by_chunk
@@ -26,7 +27,6 @@ from gceals.models.base import GONE
 from gceals.models.chance.verdict import CLEAR, NO_STRUCTURE
 from gceals.models.mixture.em import Mixture, expect, posterior
 from gceals.models.mixture.search import QUICK, Search, judge, neighbour_agreement, scored
-from gceals.models.screens.cautions import is_about_islands
 from gceals.models.screens.copies import cells_of
 from gceals.models.screens.dependence import explained
 from gceals.models.screens.islands import find_blocks, pair_chances
@@ -171,14 +171,20 @@ SAMPLE_ROWS = 1000
 SPARE_FITS = 2
 
 
+def _with_users_weights(model: SearchingClusterer) -> SearchingClusterer:
+    """Return the model without the zeros that it got from us, if it is itself another grouping."""
+    ours = {model.encoder_.sources()[name] for name in own_zeros(model)}
+    if not ours:
+        return model
+    users = {key: weight for key, weight in model.column_weights.items() if key not in ours}
+    return copy(model).set_params(column_weights=users or None)
+
+
 def _explain_own_weights(other: SearchingClusterer, model: SearchingClusterer) -> None:
-    """Reword what a fit said of the weights that we gave it, as if they had been the user's."""
     asked = asked_weights(model.column_weights, other.encoder_)
     ours = (asked_weights(other.column_weights, other.encoder_) == 0) & (asked != 0)
     if ours.any():
-        other.column_use_.loc[ours, "note"] = "left out of this grouping"
-        other.notes_ = [note for note in other.notes_ if not is_about_islands(note)]
-        other.warnings_ = [note for note in other.warnings_ if not is_about_islands(note)]
+        mark_own_zeros(other, list(other.column_use_.index[ours]))
 
 
 def _adopt(
@@ -243,6 +249,7 @@ def alternatives(model: Any, table: Any, n: int = 2, *, sample_weight: Any = Non
     rows, sample = thin(data.take(counted), rare, SAMPLE_ROWS, n_clusters, rng)
     first = shown[0][counted[rows]]
     structure = verdict_of(model, table).table
+    model = _with_users_weights(model)
     good = _good_rivals(model, sample, first, n_clusters, structure)
     found: list[Any] = []
     for tried, rival in enumerate(_in_turn(good, first)):

@@ -27,6 +27,7 @@ from gceals.models.base import GONE, TableClusterer, watch_for
 from gceals.models.chance.verdict import CLEAR, UNJUDGED
 from gceals.models.mixture.floors import shares_of
 from gceals.models.rows import absent_unused
+from gceals.models.screens.cautions import is_about_islands
 from gceals.models.searching import asked_range, can_start, fit_from
 
 # %% ../../nbs/analysis/refit.ipynb #6d525034
@@ -280,6 +281,8 @@ def _breaks(new: TableClusterer, old: TableClusterer, table: Any) -> list[str]:
         if now.kind != before.kind:
             words = f"the cells were {before.kind}s and are now {now.kind}s"
             found[name] = [Change("kind", 0, words)]
+        elif name in watch.currencies:
+            found[name] = [watch.currencies[name]]
         elif own := [change for change in changes if change.kind in kinds]:
             found[name] = own
     return [f"{_MAY_BE_BROKEN} {in_words(found)}"] if found else []
@@ -288,6 +291,22 @@ def _breaks(new: TableClusterer, old: TableClusterer, table: Any) -> list[str]:
 def is_about_a_change(warning: str) -> bool:
     """Tell whether a refit's warning puts the meaning of its clusters in doubt."""
     return _MAY_BE_BROKEN in warning or _MOVED_FAR in warning
+
+# %% ../../nbs/analysis/refit.ipynb #968da7d1
+_OWN_ZERO = "left out of this grouping"
+
+
+def own_zeros(model: TableClusterer) -> list[str]:
+    """List the encoded columns that `alternatives` has left out of a model."""
+    use = getattr(model, "column_use_", None)
+    return [] if use is None else list(use.index[use["note"] == _OWN_ZERO])
+
+
+def mark_own_zeros(model: Any, names: list[str]) -> None:
+    """Reword what a fit said of these columns, and drop its cautions on which columns it chose."""
+    model.column_use_.loc[model.column_use_.index.isin(names), "note"] = _OWN_ZERO
+    model.notes_ = [note for note in model.notes_ if not is_about_islands(note)]
+    model.warnings_ = [note for note in model.warnings_ if not is_about_islands(note)]
 
 # %% ../../nbs/analysis/refit.ipynb #1e8b831e
 def fit_like(new: Any, old: TableClusterer, table: Any, sample_weight: Any = None) -> None:
@@ -306,6 +325,11 @@ def fit_like(new: Any, old: TableClusterer, table: Any, sample_weight: Any = Non
     else:
         fit_from(new, table, sample_weight, start)
     _renumber(new, old, before)
+    if (
+        own_zeros(old)
+        and getattr(new, "column_weights", None) == old.get_params()["column_weights"]
+    ):
+        mark_own_zeros(new, own_zeros(old))
     columns = _new_columns(new, old) + _lost_columns(new, old) + _breaks(new, old, table)
     for message in columns + _changes(new, old, table, labels):
         new.warnings_.append(message)
@@ -318,7 +342,8 @@ def refit(model: Any, table: Any, *, sample_weight: Any = None, **settings: Any)
     `GCEALS` and `MixedMixture` start from the old clusters. Any other method is fitted afresh, and
     its clusters take the numbers of the old ones that they overlap most. A `ClusteringWarning`
     names each cluster that has moved far or gone, and each column that is new, no longer usable,
-    far emptier or out of step with the others. A cluster that has gone keeps its number.
+    far emptier, in another currency or out of step with the others. A cluster that has gone keeps
+    its number.
 
     Parameters
     ----------
