@@ -59,6 +59,7 @@ parts:
       - file: nbs/data/derived
       - file: nbs/data/scaling
       - file: nbs/data/groups
+      - file: nbs/data/tails
       - file: nbs/data/outliers
       - file: nbs/data/units
       - file: nbs/models/screens/copies
@@ -76,6 +77,7 @@ parts:
       - file: nbs/models/screens/seams
       - file: nbs/models/screens/cautions
       - file: nbs/models/mixture/columns
+      - file: nbs/models/mixture/steps
       - file: nbs/models/mixture/em
       - file: nbs/models/mixture/floors
       - file: nbs/models/mixture/filling

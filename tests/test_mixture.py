@@ -68,11 +68,12 @@ def test_em_gives_probabilities_on_awkward_columns(rng, n, k):
 
 
 @quick
-@given(generators, st.sampled_from(["power", "standard", "minmax"]))
-def test_unbend_is_linear_in_the_raw_columns(rng, scaling):
+@given(generators, st.sampled_from(["auto", "power", "standard", "minmax"]))
+def test_straightened_columns_are_linear_in_the_raw_columns(rng, scaling):
     x = rng.lognormal(size=(50, 3)) * [1, -1, 100]
     encoder = TableEncoder(scaling)
-    z = candidates.unbend(encoder.fit_encode(x).numeric, encoder.scale_)
+    scaled = encoder.fit(x).scale_.apply(x)
+    z = encoder.scale_.straighten(scaled)
     assert np.allclose(z * encoder.scale_.spread + encoder.scale_.centre, x, rtol=1e-4, atol=1e-4)
 
 

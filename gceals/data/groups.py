@@ -34,6 +34,7 @@ FEWEST_IN_GROUP = 5
 MOST_GROUPS = 3
 PILE = 0.25  # the share of the rows on one value that makes a pile
 MOST_STEPS = 11  # the longest common rating scale runs from 0 to 10
+FEW_VALUES = 20  # up to here a number may be a list of prices or terms, and no measurement
 
 
 def _fit_of(groups: list[np.ndarray]) -> float:

@@ -13,31 +13,30 @@ import numpy as np
 from sklearn.preprocessing import MinMaxScaler, StandardScaler
 
 from .groups import has_groups_to_keep, is_rating
+from .tails import heap_of_long_tail
 
 # %% ../../nbs/data/scaling.ipynb #433c4388
 TINY = 1e-12  # stands in for an exponent of 0
 
 
-def _exponents(z: np.ndarray, power: np.ndarray) -> np.ndarray:
-    right, left = (np.where(np.abs(a) < TINY, TINY, a) for a in (power, 2 - power))
+def _exponents(z: np.ndarray, right: np.ndarray, left: np.ndarray) -> np.ndarray:
+    right, left = (np.where(np.abs(a) < TINY, TINY, a) for a in (right, left))
     return np.where(z < 0, left, right)
 
 
-def _bend(z: np.ndarray, logs: np.ndarray, power: np.ndarray) -> np.ndarray:
-    a = _exponents(z, power)
+def _bend(z: np.ndarray, logs: np.ndarray, a: np.ndarray) -> np.ndarray:
     return np.copysign(np.expm1(a * logs) / a, z)
 
 
-def _unbend(bent: np.ndarray, power: np.ndarray) -> np.ndarray:
+def _unbend(bent: np.ndarray, a: np.ndarray) -> np.ndarray:
     """Solve Eq. 1 for z. A negative exponent bounds the curve, and rounding may pass the bound."""
-    a = _exponents(bent, power)
     logs = np.log1p(np.maximum(a * np.abs(bent), TINY - 1)) / a
     return np.copysign(np.expm1(logs), bent)
 
 
 def yeo_johnson(z: np.ndarray, power: np.ndarray) -> np.ndarray:
     """Apply Eq. 1 to `z` of shape (n, p), with one `power` for each column."""
-    return _bend(z, np.log1p(np.abs(z)), power)
+    return _bend(z, np.log1p(np.abs(z)), _exponents(z, power, 2 - power))
 
 # %% ../../nbs/data/scaling.ipynb #89208f0e
 LEAST_POWER, GREATEST_POWER = -8.0, 10.0  # 9 to either side of no bend
@@ -51,7 +50,8 @@ def best_power(z: np.ndarray) -> np.ndarray:
     slope = mean(np.copysign(logs, z), axis=0)
 
     def likelihood(power: np.ndarray) -> np.ndarray:
-        return -0.5 * np.log(var(_bend(z, logs, power), axis=0)) + (power - 1) * slope
+        bent = _bend(z, logs, _exponents(z, power, 2 - power))
+        return -0.5 * np.log(var(bent, axis=0)) + (power - 1) * slope
 
     # `kept` is the best point so far. The next probe is its mirror image in the interval.
     low, high = np.full(z.shape[1], LEAST_POWER), np.full(z.shape[1], GREATEST_POWER)
@@ -76,7 +76,8 @@ class Scale:
     median: np.ndarray
     centre: np.ndarray
     spread: np.ndarray
-    power: np.ndarray
+    power: np.ndarray  # Eq. 1's exponent above the centre
+    left_power: np.ndarray  # and below it
     bent_centre: np.ndarray
     bent_spread: np.ndarray
     low: np.ndarray  # a value outside [low, high] is far beyond the fitted ones
@@ -87,13 +88,18 @@ class Scale:
         z = (np.where(np.isnan(x), self.median, x) - self.centre) / self.spread
         if (self.power == 1).all():
             return z
-        bent = yeo_johnson(np.clip(z, -FARTHEST, FARTHEST), self.power)
+        z = np.clip(z, -FARTHEST, FARTHEST)
+        bent = _bend(z, np.log1p(np.abs(z)), _exponents(z, self.power, self.left_power))
         return np.clip((bent - self.bent_centre) / self.bent_spread, -FARTHEST, FARTHEST)
+
+    def straighten(self, scaled: np.ndarray) -> np.ndarray:
+        """Return scaled rows, (n, p), as they were before the bend."""
+        bent = scaled * self.bent_spread + self.bent_centre
+        return _unbend(bent, _exponents(bent, self.power, self.left_power))
 
     def undo(self, scaled: np.ndarray) -> np.ndarray:
         """Return scaled rows, (n, p), in their own units."""
-        z = _unbend(scaled * self.bent_spread + self.bent_centre, self.power)
-        return np.asarray(z * self.spread + self.centre)
+        return np.asarray(self.straighten(scaled) * self.spread + self.centre)
 
     def take(self, columns: Any) -> "Scale":
         """Return the scaling of some of the columns."""
@@ -120,7 +126,7 @@ def _leave_straight(z: np.ndarray, power: float) -> bool:
 
 
 def _fit_bend(z: np.ndarray, scaling: str) -> np.ndarray:
-    """Return each column's power, and its centre and spread once bent: (3, p)."""
+    """Return each column's two exponents, and its centre and spread once bent: (4, p)."""
     power, centre, spread = np.ones(z.shape[1]), np.zeros(z.shape[1]), np.ones(z.shape[1])
     varies = np.fmax.reduce(z) - np.fmin.reduce(z) > LEAST_RANGE
     if scaling in ("auto", "power") and varies.any():
@@ -130,7 +136,15 @@ def _fit_bend(z: np.ndarray, scaling: str) -> np.ndarray:
                 power[j] = 1
         bent = StandardScaler().fit(yeo_johnson(z[:, varies], power[varies]))
         centre[varies], spread[varies] = bent.mean_, bent.scale_
-    return np.array([power, centre, spread])
+    return np.array([power, 2 - power, centre, spread])
+
+
+def _log_long_tails(curves: np.ndarray, x: np.ndarray) -> None:
+    """Overwrite the fields from `centre` to `bent_spread`, (6, p), of the columns that have one."""
+    for j, column in enumerate(x.T):
+        if heap := heap_of_long_tail(column):
+            logs = heap.logs(column)
+            curves[:, j] = heap.centre, heap.width, 0, 0, np.nanmean(logs), np.nanstd(logs)
 
 
 def _fit_block(x: np.ndarray, scaling: str, rows: np.ndarray) -> np.ndarray:
@@ -139,12 +153,12 @@ def _fit_block(x: np.ndarray, scaling: str, rows: np.ndarray) -> np.ndarray:
     zeros, ones = np.zeros(x.shape[1]), np.ones(x.shape[1])
     affine = {"minmax": (span.data_min_, 1 / span.scale_), "none": (zeros, ones)}
     centre, spread = affine.get(scaling, (moments.mean_, moments.scale_))
-    bend = _fit_bend((x[rows] - centre) / spread, scaling)
+    curves = np.array([centre, spread, *_fit_bend((x[rows] - centre) / spread, scaling)])
+    if scaling == "auto":
+        _log_long_tails(curves, x[rows])
     median = [np.median(column[~np.isnan(column)]) for column in x.T]
     margin = FAR_OUT * moments.scale_
-    return np.array(
-        [median, centre, spread, *bend, span.data_min_ - margin, span.data_max_ + margin]
-    )
+    return np.array([median, *curves, span.data_min_ - margin, span.data_max_ + margin])
 
 
 def _fit_unweighted(columns: list[np.ndarray], scaling: str) -> Scale:

@@ -117,7 +117,7 @@ def _whole_sets(fitted: dict[str, Summary]) -> list[list[str]]:
 
 
 def _dummy_changes(fitted: dict[str, Summary], seen: dict[str, Summary]) -> dict[str, Change]:
-    changes = {}
+    changes: dict[str, Change] = {}
     for own in _whole_sets(fitted):
         new = [seen[name] for name in own]
         n_rows = new[0].n_rows

@@ -14,7 +14,7 @@ from importlib import resources
 from typing import Any
 
 # %% ../../nbs/deploy/schema.ipynb #7988d839
-FORMAT = 4
+FORMAT = 5
 
 _NEURAL = ("model", "training", "embedding")
 RECORDS = {

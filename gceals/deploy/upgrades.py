@@ -154,8 +154,16 @@ def _from_2(packed: Any, arrays: Arrays) -> Any:
 def _from_3(packed: Any, arrays: Arrays) -> Any:
     return packed
 
+# %% ../../nbs/deploy/upgrades.ipynb #124b40c2
+def _from_4(packed: Any, arrays: Arrays) -> Any:
+    for scale in _records(packed, "scale"):
+        power, name = scale["fitted"]["power"], str(len(arrays))
+        arrays[name] = 2 - arrays[power["name"]]
+        scale["fitted"]["left_power"] = power | {"name": name}
+    return packed
+
 # %% ../../nbs/deploy/upgrades.ipynb #f37b40fe
-MIGRATIONS = {1: _from_1, 2: _from_2, 3: _from_3}
+MIGRATIONS = {1: _from_1, 2: _from_2, 3: _from_3, 4: _from_4}
 
 
 def upgrade(packed: Any, arrays: Arrays, version: int) -> Any:

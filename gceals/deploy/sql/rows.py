@@ -69,14 +69,14 @@ def _clipped(query: Query, x: Term, most: float) -> Term:
     return query.let(formula, x=query.let(x), low=-most, high=most)
 
 
-def _bent(query: Query, z: Term, power: float) -> Term:
+def _bent(query: Query, z: Term, left: float, right: float) -> Term:
     def side(a: float) -> Term:
         base = query.sql("1 + ABS(:z)", z=z)
         if abs(a) < NEARLY_ZERO:
             return query.sql("LN(:x)", x=base)
         return query.sql("(:x - 1) / :a", x=query.power(base, a), a=a)
 
-    return query.sql("CASE WHEN :z < 0 THEN -:a ELSE :b END", z=z, a=side(2 - power), b=side(power))
+    return query.sql("CASE WHEN :z < 0 THEN -:a ELSE :b END", z=z, a=side(left), b=side(right))
 
 
 def _scaled(query: Query, x: Term, scale: Scale, j: int) -> Term:
@@ -91,7 +91,7 @@ def _scaled(query: Query, x: Term, scale: Scale, j: int) -> Term:
     )
     if (scale.power == 1).all():
         return _clipped(query, z, GREATEST_Z)
-    bent = _bent(query, _clipped(query, z, FARTHEST), scale.power[j])
+    bent = _bent(query, _clipped(query, z, FARTHEST), scale.left_power[j], scale.power[j])
     z = query.sql("(:x - :a) / :b", x=bent, a=scale.bent_centre[j], b=scale.bent_spread[j])
     return _clipped(query, z, FARTHEST)
 

@@ -127,6 +127,23 @@ def lognormal(seed: int = 0) -> Planted:
     return X.apply(np.exp), y
 
 
+def long_tails(seed: int = 0, m: int = 4, sigma: float = 2.5) -> Planted:
+    """Amounts that span many powers of ten and lean with the clusters. One in 50 is a refund."""
+    rng = np.random.default_rng(seed)
+    X, y = _blobs(rng)
+    amounts = rng.lognormal(y[:, None], sigma, (len(y), m))
+    amounts[rng.random(amounts.shape) < 0.02] *= -1
+    return X.join(_frame(amounts, "amount")), y
+
+
+def price_list(seed: int = 0, lean: float = 0.3) -> Planted:
+    """A fee of 19, 49 or 199, which the cluster decides in the share `lean` of the rows."""
+    rng = np.random.default_rng(seed)
+    X, y = _blobs(rng)
+    plan = np.where(rng.random(len(y)) < lean, y, rng.integers(3, size=len(y)))
+    return X.assign(fee=np.array([19, 49, 199])[plan]), y
+
+
 def counts(seed: int = 0, zeros: float = 0.3, n: int = 1000, p: int = 12) -> Planted:
     """Negative binomial counts, ten times higher in a third of the columns, with extra zeros."""
     rng = np.random.default_rng(seed)
@@ -204,6 +221,8 @@ CASES: dict[str, Callable[[int], Planted]] = {
     "rings": rings,
     "moons": moons,
     "lognormal": lognormal,
+    "long_tails": long_tails,
+    "price_list": price_list,
     "counts": counts,
     "heavy_tails": heavy_tails,
     "missing_random": missing,

@@ -27,19 +27,8 @@ from gceals.models.screens.selection import stretches
 # %% ../../../nbs/models/mixture/candidates.ipynb #95f5b5de
 WIDE, NARROWED = 128, 64  # columns
 WHITENING_RIDGE = 0.1
-RARE_WEIGHT, RARE_FLOOR = (
-    0.7,
-    0.02,
-)  # a level of 50% counts about as elsewhere; none counts without bound
-EDGE = 1e-15 - 1  # keeps the logarithm finite where a bounded curve ends
-
-
-def unbend(numeric: np.ndarray, fitted: Scale) -> np.ndarray:
-    """Undo the power transform of encoded columns."""
-    y = numeric * fitted.bent_spread + fitted.bent_centre
-    power = np.where(y < 0, 2 - fitted.power, fitted.power)
-    power[np.abs(power) < TINY] = TINY
-    return np.copysign(np.expm1(np.log1p(np.maximum(power * np.abs(y), EDGE)) / power), y)
+RARE_WEIGHT = 0.7  # so that a level of 50% counts about as elsewhere
+RARE_FLOOR = 0.02  # so that none counts without bound
 
 
 def _narrow(x: np.ndarray) -> np.ndarray:
@@ -63,7 +52,7 @@ def _whitened(x: np.ndarray, stretch: np.ndarray) -> np.ndarray:
 def _numeric_views(
     numeric: np.ndarray, fitted: Scale, stretch: np.ndarray
 ) -> dict[str, np.ndarray]:
-    x, z = _unit_mean_variance(numeric), unbend(numeric, fitted)
+    x, z = _unit_mean_variance(numeric), fitted.straighten(numeric)
     return {
         "scaled": x * stretch,
         "standard": z / np.maximum(z.std(axis=0), TINY) * stretch,

@@ -13,7 +13,8 @@ from scipy import sparse
 from sklearn.utils.extmath import randomized_svd
 
 from gceals.data.encoded import Encoded
-from gceals.data.groups import MOST_STEPS, PILE, is_rating
+from gceals.data.groups import FEW_VALUES, MOST_STEPS, PILE, is_rating
+from gceals.models.mixture.steps import has_wide_step
 
 # %% ../../../nbs/models/mixture/columns.ipynb #77740d86
 LEAST_VARIANCE = 0.03
@@ -44,6 +45,11 @@ def _steps(values: np.ndarray, counts: np.ndarray) -> np.ndarray:
     thirds = np.unique(np.quantile(others, [1 / 3, 2 / 3], method="lower"))
     cuts = [(cut + others[others > cut][0]) / 2 for cut in thirds[thirds < others[-1]]]
     return np.array([usual, np.abs(others - usual).min(), *cuts])
+
+
+def _every_value(values: np.ndarray) -> np.ndarray:
+    """Return the same for a column with no usual value, and a cut between every two."""
+    return np.r_[0, 0, (values[:-1] + values[1:]) / 2]
 
 
 def _step_codes(z: np.ndarray, steps: np.ndarray) -> np.ndarray:
@@ -129,6 +135,21 @@ def _narrowed(layout: Layout, x: np.ndarray, weights: np.ndarray) -> Layout:
     return replace(layout, axes=axes, floor=floor, ratings=None, weights=weights)
 
 
+def _as_categories(
+    tallies: dict[int, tuple[np.ndarray, np.ndarray]], careful: bool
+) -> dict[int, np.ndarray]:
+    """Return the `steps` of the numbers that become categories, given their values and counts."""
+    piles = {j for j, (_, counts) in tallies.items() if _is_pile(counts, careful)}
+    ratings = [j for j, (values, _) in tallies.items() if j not in piles and is_rating(values)]
+    battery, steps = set(ratings if len(ratings) >= BATTERY else []), {}
+    for j, (values, counts) in tallies.items():
+        if j in piles:
+            steps[j] = _steps(values, counts)
+        elif careful and j not in battery and has_wide_step(values, counts):
+            steps[j] = _every_value(values) if len(values) <= FEW_VALUES else _steps(values, counts)
+    return steps
+
+
 def fit_layout(
     data: Encoded,
     weights: np.ndarray | None = None,
@@ -136,7 +157,7 @@ def fit_layout(
     careful: bool = False,
     piles: bool = True,
 ) -> Layout:
-    """Decide how to treat each numeric column. `careful` adds the rules for ratings and zeros.
+    """Decide how to treat each number. `careful` adds the rules for ratings, steps and zeros.
 
     Without `piles`, no number becomes a category.
     """
@@ -145,15 +166,13 @@ def fit_layout(
     centre, spread = data.numeric.mean(axis=0), data.numeric.std(axis=0)
     spread[spread == 0] = 1
     z = (data.numeric - centre) / spread
-    continuous, floors, ratings, steps = np.zeros(p, bool), [], [], {}
-    for j, column in enumerate(z.T):
-        values, counts = np.unique(column[~data.missing[:, j]], return_counts=True)
-        if piles and len(values) > 1 and _is_pile(counts, careful):
-            steps[j] = _steps(values, counts)
-        elif len(values) > 1:
-            continuous[j] = True
-            floors.append(variance_floor(values, counts))
-            ratings.append(careful and is_rating(values))
+    tallies = [np.unique(z[~data.missing[:, j], j], return_counts=True) for j in range(p)]
+    varied = {j: tally for j, tally in enumerate(tallies) if len(tally[0]) > 1}
+    steps = _as_categories(varied, careful) if piles else {}
+    left = {j: tally for j, tally in varied.items() if j not in steps}
+    continuous = np.isin(np.arange(p), list(left))
+    floors = [variance_floor(values, counts) for values, counts in left.values()]
+    ratings = [careful and is_rating(values) for values, _ in left.values()]
     flagged = often_missing(data) & use_gaps
     layout = Layout(
         *(centre, spread, continuous, flagged, steps, None, np.array(floors)),

@@ -12,6 +12,7 @@ from gceals.models.mixture.candidates import SHORT_WALK, diffuse, make_views, ne
 from gceals.models.mixture.columns import Layout
 from gceals.models.mixture.em import Mixture
 from gceals.models.mixture.search import FREEDOM, Problem, choose_tails, neighbour_agreement
+from gceals.models.mixture.steps import with_closed_steps
 from gceals.models.mixture.target import (
     CLEAN_CUT,
     CONTEST_ROWS,
@@ -47,7 +48,8 @@ def _shapes(problem: Problem, mixture: Mixture, rng: np.random.Generator) -> np.
     """Return the start's labels, if they are separate shapes that the mixture cuts across."""
     assert problem.start is not None
     rows = rng.permutation(len(problem.data))[:CONTEST_ROWS]
-    views = make_views(problem.data.take(rows), problem.scale, problem.weights)
+    sample = problem.data.take(rows)
+    views = make_views(sample, problem.scale, with_closed_steps(sample, problem.weights))
     graph = neighbour_graph(list(views.values()))
     labels = problem.start.argmax(axis=1)
     cut = 1 - neighbour_agreement(graph, labels[rows])

@@ -23,6 +23,7 @@ from gceals.models.mixture.em import EM, Mixture, log_kernel
 from gceals.models.mixture.filling import fill_gaps
 from gceals.models.mixture.floors import move_smallest, shares_of
 from gceals.models.mixture.fuller import fuller_rows
+from gceals.models.mixture.steps import with_closed_steps
 from gceals.models.screens.rare import thin
 
 # %% ../../../nbs/models/mixture/search.ipynb #a79b4465
@@ -159,9 +160,8 @@ class Search:
     ) -> None:
         self.problem, data = sample, sample.data
         filled = fill_gaps(data, rng) if sample.careful else data
-        self.candidates = Candidates(
-            filled, sample.scale, most, rng, sample.weights, sample.careful
-        )
+        weights = with_closed_steps(filled, sample.weights) if sample.careful else sample.weights
+        self.candidates = Candidates(filled, sample.scale, most, rng, weights, sample.careful)
         self.em = EM(layout, replace(filled, codes=data.codes), exact=False)
         if sample.careful:
             tree = self.candidates.trees["Ward, diffused"]

@@ -1,0 +1,97 @@
+"""The shape of one column, be it a few far-apart values or a very long tail, makes no clusters."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from scipy import stats
+from sklearn.metrics import adjusted_rand_score
+
+from gceals import GCEALS, MixedMixture
+from gceals.data.encoding import TableEncoder
+from gceals.data.scaling import fit_scale
+from gceals.models.mixture.steps import with_closed_steps
+
+pytestmark = pytest.mark.filterwarnings("ignore::gceals.data.columns.ClusteringWarning")
+quick = settings(max_examples=30, deadline=None, derandomize=True)
+generators = st.integers(0, 2**32 - 1).map(np.random.default_rng)
+
+
+def one_of(*values):
+    return lambda u: np.array(values)[(u * len(values)).astype(int)]
+
+
+SHAPES = {
+    "fee": one_of(19, 49, 199),
+    "term": one_of(12, 24),
+    "year": one_of(2012, 2013, 2022, 2023),
+    "pack": one_of(5, 6, 7, 8, 30, 31, 32, 90, 95),
+    "launch": lambda u: pd.to_datetime(one_of("2021-01-01", "2021-03-01", "2024-06-01")(u)),
+    "revenue": stats.lognorm(2.5).ppf,
+    "debit": lambda u: -stats.lognorm(2.5).ppf(u),
+    "followers": stats.pareto(0.8).ppf,
+    "with zeros": lambda u: stats.lognorm(2.5).ppf(np.maximum(u - 0.15, 0) / 0.85),
+}
+
+
+def with_side_columns(shape, n=700, seed=5):
+    """Three groups in four numbers, and two columns of one shape that lean a little with them."""
+    rng = np.random.default_rng(seed)
+    group = rng.integers(3, size=n)
+    table = pd.DataFrame(rng.normal(4 * np.eye(3, 4)[group])).add_prefix("x")
+    for name in "ab":
+        table[name] = SHAPES[shape](stats.norm.cdf(rng.normal((group - 1) / 2)))
+    return table, group
+
+
+@pytest.mark.parametrize("shape", SHAPES)
+@pytest.mark.parametrize("n_clusters", [3, "auto"])
+def test_the_groups_are_found_beside_a_column_of_any_shape(shape, n_clusters):
+    table, group = with_side_columns(shape)
+    labels = MixedMixture(n_clusters, random_state=0).fit_predict(table)
+    assert adjusted_rand_score(group, labels) > 0.93
+
+
+@pytest.mark.parametrize("shape", ["fee", "revenue"])
+def test_the_network_carries_them_to_new_rows(shape):
+    (table, _), (new, group) = with_side_columns(shape), with_side_columns(shape, seed=6)
+    assert adjusted_rand_score(group, GCEALS(3, random_state=0).fit(table).predict(new)) > 0.93
+
+
+def test_a_few_values_that_are_the_groups_are_still_followed():
+    rng = np.random.default_rng(0)
+    plan = rng.integers(3, size=600)
+    table = pd.DataFrame(rng.normal(1.5 * np.eye(3)[plan])).assign(
+        fee=np.array([19, 49, 199])[plan]
+    )
+    assert adjusted_rand_score(plan, MixedMixture(3, random_state=0).fit_predict(table)) > 0.9
+
+
+def test_a_first_refund_does_not_decide_a_rows_cluster():
+    table, _ = with_side_columns("revenue")
+    model = MixedMixture(3, random_state=0).fit(table)
+    assert (model.predict(table.assign(a=-table["a"].median())) == model.labels_).mean() > 0.95
+
+
+@quick
+@given(generators, st.floats(1e-3, 1e3), st.floats(-100, 100), st.sampled_from([1, -1]))
+def test_a_long_tail_is_scaled_alike_in_any_unit_origin_and_direction(rng, unit, origin, sign):
+    x = rng.lognormal(0, 3, (300, 1))
+    other = sign * unit * (x + origin)
+    scale, other_scale = fit_scale([x[:, 0]], "auto"), fit_scale([other[:, 0]], "auto")
+    assert scale.power == scale.left_power == 0
+    assert np.allclose(scale.apply(x), sign * other_scale.apply(other), atol=1e-4)
+    assert np.allclose(scale.undo(scale.apply(x)), x)
+
+
+@quick
+@given(generators, st.integers(2, 60), st.integers(2, 30))
+def test_closing_steps_only_lowers_weights_and_never_to_zero(rng, n_rows, n_values):
+    x = rng.lognormal(size=n_values)[rng.integers(n_values, size=(n_rows, 3))]
+    x[:2] = [[0], [1]]
+    data = TableEncoder("auto", infer_roles=False).fit_encode(x)
+    weights = rng.choice([0.5, 1, 3], 3)
+    closed = with_closed_steps(data, weights)
+    assert ((closed > 0) & (closed <= weights)).all()
+    assert np.array_equal(closed[weights > 1], weights[weights > 1])
