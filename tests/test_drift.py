@@ -375,3 +375,9 @@ def test_a_new_level_among_dummies_raises_the_alarm_on_them_alone():
     with_a_gap = with_regions(1, regions).astype({"home region_East": float})
     with_a_gap.loc[::2, "home region_East"] = np.nan
     assert changes(model, with_a_gap) == {"home region_East": "gaps"}
+
+
+def test_flags_whose_yeses_add_up_by_chance_are_no_dummies():
+    table = shoppers(0).assign(has_app=np.arange(600) < 300, has_card=np.arange(600) % 2 == 0)
+    model = gceals.MixedMixture(3, random_state=0).fit(table)
+    assert changes(model, table.assign(has_app=np.arange(600) < 270)) == {}

@@ -26,7 +26,7 @@ SHAPES = {
     "fee": one_of(19, 49, 199),
     "term": one_of(12, 24),
     "year": one_of(2012, 2013, 2022, 2023),
-    "pack": one_of(5, 6, 7, 8, 30, 31, 32, 90, 95),
+    "storage": one_of(16, 32, 64, 128, 512),
     "launch": lambda u: pd.to_datetime(one_of("2021-01-01", "2021-03-01", "2024-06-01")(u)),
     "revenue": stats.lognorm(2.5).ppf,
     "debit": lambda u: -stats.lognorm(2.5).ppf(u),
@@ -68,10 +68,30 @@ def test_a_few_values_that_are_the_groups_are_still_followed():
     assert adjusted_rand_score(plan, MixedMixture(3, random_state=0).fit_predict(table)) > 0.9
 
 
+@pytest.mark.parametrize("runs", [(range(5), range(20, 26)), (range(18, 22), range(40, 60))])
+def test_two_runs_of_values_are_groups(runs):
+    rng = np.random.default_rng(0)
+    group = rng.integers(2, size=200)
+    table = pd.DataFrame(rng.normal(group[:, None] / 2, size=(200, 2)))
+    table["count"] = np.choose(group, [rng.choice(run, 200) for run in runs])
+    assert adjusted_rand_score(group, MixedMixture(2, random_state=0).fit_predict(table)) == 1
+
+
+def test_a_note_names_a_price_list_and_its_advice_works():
+    table, _ = with_side_columns("fee")
+    table = table.drop(columns="b")
+    note = MixedMixture(3, random_state=0).fit(table).notes_[-1]
+    assert note.startswith("In 'a', a few values lie far apart")
+    weighted = MixedMixture(3, column_weights={"a": 3}, random_state=0).fit(table)
+    assert adjusted_rand_score(table["a"], weighted.labels_) > 0.9
+    assert note not in weighted.notes_
+
+
 def test_a_first_refund_does_not_decide_a_rows_cluster():
     table, _ = with_side_columns("revenue")
     model = MixedMixture(3, random_state=0).fit(table)
     assert (model.predict(table.assign(a=-table["a"].median())) == model.labels_).mean() > 0.95
+    assert model.novel(table.assign(a=-10 * table["a"].median())).all()
 
 
 @quick

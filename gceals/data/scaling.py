@@ -147,6 +147,13 @@ def _log_long_tails(curves: np.ndarray, x: np.ndarray) -> None:
             curves[:, j] = heap.centre, heap.width, 0, 0, np.nanmean(logs), np.nanstd(logs)
 
 
+def _margins(ends: np.ndarray, curves: np.ndarray, deviations: np.ndarray) -> np.ndarray:
+    """Return the deviation at both `ends`, (2, p). A long tail does not widen its other end."""
+    centre, width, right, left = curves[:4]
+    own = np.minimum(deviations, np.maximum(np.abs(ends - centre), width))
+    return np.where((right == 0) & (left == 0), own, deviations)
+
+
 def _fit_block(x: np.ndarray, scaling: str, rows: np.ndarray) -> np.ndarray:
     """Return the fields of `Scale`, stacked, for the columns of `x`. `rows` fit the bend."""
     moments, span = StandardScaler().fit(x), MinMaxScaler().fit(x)
@@ -157,8 +164,9 @@ def _fit_block(x: np.ndarray, scaling: str, rows: np.ndarray) -> np.ndarray:
     if scaling == "auto":
         _log_long_tails(curves, x[rows])
     median = [np.median(column[~np.isnan(column)]) for column in x.T]
-    margin = FAR_OUT * moments.scale_
-    return np.array([median, *curves, span.data_min_ - margin, span.data_max_ + margin])
+    ends = np.array([span.data_min_, span.data_max_])
+    low, high = ends + FAR_OUT * _margins(ends, curves, moments.scale_) * [[-1], [1]]
+    return np.array([median, *curves, low, high])
 
 
 def _fit_unweighted(columns: list[np.ndarray], scaling: str) -> Scale:

@@ -37,6 +37,7 @@ class Summary:
     unseen: tuple[str, ...] = ()
     n_fenced: int = 0  # cells that the model does not believe; they are in no bin
     fenced_apart: bool = True  # a file of format 2 has them in the bins
+    stem: str | None = None  # of its name, if it is one of a category's full set of dummies
 
     @property
     def n_filled(self) -> int:

@@ -9,6 +9,7 @@ __all__ = []
 import re
 from collections import defaultdict
 from collections.abc import Container, Iterable
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -40,15 +41,6 @@ from gceals.data.summaries import (
 def _linkable(columns: Iterable[ReadColumn]) -> dict[str, pd.Series]:
     timeless = (read for read in columns if read.column.role is not Role.DATE)
     return {name: cells for read in timeless for name, cells in read.features.items()}
-
-
-def fit_watch(
-    encoder: TableEncoder, X: Any, data: Encoded, watched: np.ndarray | None = None
-) -> tuple[dict[str, Summary], Links | None]:
-    """Return a fitted table's summaries and links. `watched` marks the encoded columns in use."""
-    sample = encoder.read_columns(sample_rows(X))
-    left_out = set() if watched is None else set(np.array(encoder.encoded_names())[~watched])
-    return summarise(encoder, sample, data), fit_links(_linkable(sample), left_out)
 
 
 def _link_change(link: Broken) -> Change:
@@ -97,31 +89,28 @@ def _currency_changes(
     return changes
 
 # %% ../../nbs/data/watch.ipynb #082a78bb
-def _n_yes(summaries: list[Summary]) -> int:
-    return sum(int(summary.counts[1]) for summary in summaries)
-
-
-def _whole_sets(fitted: dict[str, Summary]) -> list[list[str]]:
-    """Return the sets of dummies that held every fitted row."""
+def _stems(features: dict[str, pd.Series], fitted: dict[str, Summary]) -> dict[str, str]:
+    """Map each dummy of a full set to the start that their names share."""
     by_stem = defaultdict(list)
     for name, summary in fitted.items():
         if summary.marks == ["no", "yes"] and not summary.n_missing:
             for separator in re.finditer(r"[\W_]+", name):
                 by_stem[name[: separator.end()]].append(name)
-    sets = dict.fromkeys(map(tuple, by_stem.values()))
-    return [
-        list(own)
-        for own in sets
-        if len(own) > 1 and _n_yes([fitted[name] for name in own]) == fitted[own[0]].n_rows
-    ]
+    return {
+        name: stem
+        for stem, own in by_stem.items()
+        if (np.sum([features[name] == "yes" for name in own], axis=0) == 1).all()
+        for name in own
+    }
 
 
 def _dummy_changes(fitted: dict[str, Summary], seen: dict[str, Summary]) -> dict[str, Change]:
     changes: dict[str, Change] = {}
-    for own in _whole_sets(fitted):
+    for stem in {summary.stem for summary in fitted.values()} - {None}:
+        own = [name for name, summary in fitted.items() if summary.stem == stem]
         new = [seen[name] for name in own]
         n_rows = new[0].n_rows
-        n_none = n_rows - _n_yes(new)
+        n_none = n_rows - sum(int(one.counts[1]) for one in new)
         if n_none < LEAST_STRANGE * n_rows or any(one.counts[:2].sum() < n_rows for one in new):
             continue
         chance = chance_of_shares(0, fitted[own[0]].n_rows, n_none, n_rows)
@@ -132,6 +121,18 @@ def _dummy_changes(fitted: dict[str, Summary], seen: dict[str, Summary]) -> dict
         if n_rows >= MIN_ROWS and chance < risk_of_a_test(len(fitted)):
             changes |= dict.fromkeys(own, Change("unseen levels", chance, words))
     return changes
+
+# %% ../../nbs/data/watch.ipynb #19756c98
+def fit_watch(
+    encoder: TableEncoder, X: Any, data: Encoded, watched: np.ndarray | None = None
+) -> tuple[dict[str, Summary], Links | None]:
+    """Return a fitted table's summaries and links. `watched` marks the encoded columns in use."""
+    sample = encoder.read_columns(sample_rows(X))
+    left_out = set() if watched is None else set(np.array(encoder.encoded_names())[~watched])
+    summaries, features = summarise(encoder, sample, data), _linkable(sample)
+    for name, stem in _stems(features, summaries).items():
+        summaries[name] = replace(summaries[name], stem=stem)
+    return summaries, fit_links(features, left_out)
 
 # %% ../../nbs/data/watch.ipynb #25c24f06
 NO_SUMMARIES = (

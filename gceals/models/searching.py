@@ -22,6 +22,7 @@ from gceals.models.mixture.counts import Count, choose_count, sizes_in_words
 from gceals.models.mixture.floors import find_lifts
 from gceals.models.mixture.resume import resume_target
 from gceals.models.mixture.search import Problem
+from gceals.models.mixture.steps import step_notes
 from gceals.models.mixture.target import Target, find_target, plain_target
 from gceals.models.screens.account import column_use, selection_notes
 from gceals.models.screens.cautions import find_cautions, is_alarming, repeat_notes
@@ -254,6 +255,8 @@ def _account_for(
     asked = np.nan_to_num(asked_weights(model.column_weights, model.encoder_), nan=1)
     weights = pd.Series(asked * model.watched_, model.encoder_.encoded_names())
     cautions = find_cautions(seen, labels, weights, posed.found.blocks)
+    used = weights.index[model.selection_.positions(data.numeric.shape[1])]
+    model.notes_ += step_notes(model.selection_.apply(seen), model.selection_.weights, list(used))
     model.notes_ += cautions + repeat_notes(posed.problem.data)
     for caution in filter(is_alarming, cautions):
         model._warn(caution)

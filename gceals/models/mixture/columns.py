@@ -13,7 +13,7 @@ from scipy import sparse
 from sklearn.utils.extmath import randomized_svd
 
 from gceals.data.encoded import Encoded
-from gceals.data.groups import FEW_VALUES, MOST_STEPS, PILE, is_rating
+from gceals.data.groups import MOST_STEPS, PILE, is_rating
 from gceals.models.mixture.steps import has_wide_step
 
 # %% ../../../nbs/models/mixture/columns.ipynb #77740d86
@@ -146,7 +146,7 @@ def _as_categories(
         if j in piles:
             steps[j] = _steps(values, counts)
         elif careful and j not in battery and has_wide_step(values, counts):
-            steps[j] = _every_value(values) if len(values) <= FEW_VALUES else _steps(values, counts)
+            steps[j] = _every_value(values)
     return steps
 
 

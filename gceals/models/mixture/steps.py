@@ -9,24 +9,28 @@ __all__ = []
 import numpy as np
 from sklearn.metrics.pairwise import euclidean_distances
 
+from gceals.data.doubts import quoted
 from gceals.data.encoded import Encoded
-from gceals.data.groups import FEW_VALUES
+from gceals.data.groups import EVEN, FEW_VALUES
 from gceals.data.scaling import TINY
 from gceals.models.mixture.filling import LEVEL_WEIGHT
+from gceals.models.screens.copies import cells_of, count_values
 from gceals.models.screens.selection import stretches
 
 # %% ../../../nbs/models/mixture/steps.ipynb #311801b2
 LEAST_SIDE = 0.05  # of the rows
+SHORTEST_RUN = 3  # values
 
 
 def widest_step(values: np.ndarray, counts: np.ndarray) -> float:
     """Return g in the units of the sorted distinct `values`, or 0 if they have no step."""
-    shares = counts / counts.sum()
-    below = shares.cumsum()[:-1]
-    is_step = np.minimum(below, 1 - below) >= LEAST_SIDE
-    if len(values) > FEW_VALUES:
-        is_step &= np.maximum(shares[:-1], shares[1:]) >= LEAST_SIDE
-    return float(np.diff(values)[is_step].max(initial=0))
+    if not 1 < len(values) <= FEW_VALUES:
+        return 0.0
+    below = counts.cumsum()[:-1] / counts.sum()
+    gaps = np.diff(values) * (np.minimum(below, 1 - below) >= LEAST_SIDE)
+    n_below = np.flatnonzero(gaps >= (1 - EVEN) * gaps.max()) + 1
+    parts_runs = np.minimum(n_below, len(values) - n_below) >= SHORTEST_RUN
+    return 0.0 if parts_runs.all() else float(gaps.max())
 
 # %% ../../../nbs/models/mixture/steps.ipynb #4da1f2e3
 WIDE_STEP = 1  # standard deviation
@@ -49,16 +53,39 @@ def _usual_reach(data: Encoded, weights: np.ndarray) -> float:
     return float(np.median(distances[:, min(NEIGHBOUR, len(x) - 1)]))
 
 
-def with_closed_steps(data: Encoded, weights: np.ndarray | None) -> np.ndarray:
-    """Return the columns' `weights` times Eq. 2."""
-    if weights is None:
-        weights = np.ones(data.numeric.shape[1] + len(data.n_levels))
+def _steps_in(data: Encoded, weights: np.ndarray) -> np.ndarray:
+    """Return g for each column, and 0 for a category or a favoured number."""
     steps = np.zeros(len(weights))
     for j, column in enumerate(data.numeric.T):
         known = column[~data.missing[:, j]]
         if weights[j] <= 1 and (step := widest_step(*np.unique(known, return_counts=True))):
             steps[j] = step / known.std()
+    return steps
+
+
+def with_closed_steps(data: Encoded, weights: np.ndarray | None) -> np.ndarray:
+    """Return the columns' `weights` times Eq. 2."""
+    if weights is None:
+        weights = np.ones(data.numeric.shape[1] + len(data.n_levels))
+    steps = _steps_in(data, weights)
     if steps.max() <= SHORTEST_STEP:
         return weights
     longest = max(CROSSED * _usual_reach(data, weights), SHORTEST_STEP)
     return np.asarray(weights * (longest / np.maximum(steps, longest)) ** 2)
+
+# %% ../../../nbs/models/mixture/steps.ipynb #33bed9f7
+PLAIN_STEP = 1.5  # three even values have 1.2
+
+
+def step_notes(data: Encoded, weights: np.ndarray, names: list[str]) -> list[str]:
+    """Name the numbers, among the `names` of all columns, that have a plain step."""
+    is_plain = _steps_in(data, weights) >= PLAIN_STEP
+    if is_plain.any():
+        is_plain &= count_values(cells_of(data)) > 2
+    if not is_plain.any():
+        return []
+    return [
+        f"In {quoted(sorted(names[j] for j in np.flatnonzero(is_plain)))}, a few values lie far "
+        "apart, as in a price list, and that alone makes no cluster. To group by such a column, "
+        "give it a weight of 3 or more (column_weights, --weight)."
+    ]
