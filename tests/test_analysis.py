@@ -439,3 +439,13 @@ def test_the_choice_of_k_is_drawn_only_if_there_was_one(model):
     assert mark.get_xdata()[0] == chosen.n_clusters_
     with pytest.raises(ValueError, match='n_clusters="auto"'):
         plots.plot_k_evidence(model)
+
+
+def test_a_cluster_in_the_middle_of_a_column_is_neither_higher_nor_lower():
+    level = np.repeat([0, 1, 2], [300, 200, 100])
+    table = pd.DataFrame(
+        np.random.default_rng(0).normal(10 * np.c_[level, level]), columns=["a", "b"]
+    )
+    description = gceals.describe(gceals.MixedMixture(3, random_state=0).fit(table), table)
+    assert description.comparison.groupby("cluster")["clear"].all().tolist() == [True, False, True]
+    assert not description.comparison.query("cluster == 1")["clear"].any()

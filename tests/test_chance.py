@@ -198,3 +198,11 @@ def test_refits_follow_roles_codes_and_weights():
     model = make("MixedMixture", 3, roles=roles, missing_values={"churned": [9]})
     result = gceals.stability(model.fit(table, sample_weight="weight"), table, 1)
     assert set(result["verdict"]) == {"stable"} and set(result["structure"]) == {CLEAR}
+
+
+def test_the_verdict_names_the_column_in_use_and_not_its_copy():
+    rng = np.random.default_rng(0)
+    side = rng.integers(2, size=600)
+    metres = rng.normal(8 * side)
+    data = TableEncoder("standard").fit_encode(np.c_[3.28 * metres, metres])
+    assert against_chance(data, side, ["feet", "metres"], np.array([0, 1])).columns == ("metres",)

@@ -378,3 +378,13 @@ def test_a_terminated_run_leaves_no_draft(run):
     line = "cluster in.csv --method wkm -k 2 -o out.csv --save m"
     assert subprocess.run([sys.executable, "-c", code, *line.split()]).returncode == 129
     assert [path.name for path in Path().iterdir()] == ["in.csv"]
+
+
+def test_a_caution_that_is_a_warning_is_said_once(run):
+    rng = np.random.default_rng(0)
+    people = pd.DataFrame(rng.normal(40 + 20 * rng.integers(2, size=(500, 1)), 4, (500, 3)))
+    people.columns = ["age", "hours", "pay"]
+    people.loc[:99, "age"] = 2024 - people["age"]
+    people.round(1).to_csv("people.csv", index=False)
+    out, err = run("cluster people.csv --method MixedMixture -k 4 -o out.csv")
+    assert " ".join((out + err).split()).count("rows stand apart in 'age'") == 1

@@ -82,7 +82,7 @@ def test_a_note_names_a_price_list_and_its_advice_works():
     table = table.drop(columns="b")
     note = MixedMixture(3, random_state=0).fit(table).notes_[-1]
     assert note.startswith("In 'a', a few values lie far apart")
-    weighted = MixedMixture(3, column_weights={"a": 3}, random_state=0).fit(table)
+    weighted = MixedMixture(3, categorical="a", column_weights={"a": 3}, random_state=0).fit(table)
     assert adjusted_rand_score(table["a"], weighted.labels_) > 0.9
     assert note not in weighted.notes_
 

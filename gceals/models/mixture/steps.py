@@ -87,5 +87,6 @@ def step_notes(data: Encoded, weights: np.ndarray, names: list[str]) -> list[str
     return [
         f"In {quoted(sorted(names[j] for j in np.flatnonzero(is_plain)))}, a few values lie far "
         "apart, as in a price list, and that alone makes no cluster. To group by such a column, "
-        "give it a weight of 3 or more (column_weights, --weight)."
+        "make it categorical (categorical, --categorical) and give it a weight such as 3 "
+        "(column_weights, --weight)."
     ]

@@ -147,8 +147,8 @@ def find_formulas(
     for j in sorted(switches.tolist(), key=lambda j: n_values[j]):
         if own := as_switch(cells[:, j]):
             trials[j] = own
-    if len(trials) * len(measured) ** 2 > MOST_TRIPLES:
-        return found
+        if len(trials) * len(measured) ** 2 > MOST_TRIPLES:
+            return found
     for d, switch in trials.items():
         others = [j for j in measured if j != d and j not in found]
         if d in found or len(others) < 2:
