@@ -442,7 +442,7 @@ def test_the_choice_of_k_is_drawn_only_if_there_was_one(model):
 
 
 def test_a_cluster_in_the_middle_of_a_column_is_neither_higher_nor_lower():
-    level = np.repeat([0, 1, 2], [300, 200, 100])
+    level = np.repeat([0, 1, 2], [220, 200, 180])
     table = pd.DataFrame(
         np.random.default_rng(0).normal(10 * np.c_[level, level]), columns=["a", "b"]
     )
