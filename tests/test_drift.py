@@ -10,6 +10,7 @@ import pytest
 from estimators import make, planted
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from sklearn.base import clone
 
 import gceals
 from gceals.data.columns import ClusteringWarning
@@ -17,7 +18,8 @@ from gceals.data.encoding import TableEncoder
 from gceals.data.links import correlations, fit_links
 from gceals.data.summaries import count_numbers
 from gceals.data.watch import Watch, fit_watch
-from gceals.deploy.labelling import assign_file
+from gceals.deploy.labelling import assign_file, cluster_file
+from gceals.models.base import watch_for
 
 pytestmark = pytest.mark.filterwarnings("error")
 
@@ -337,10 +339,13 @@ def test_another_currency_raises_the_alarm_on_every_road(tmp_path):
         assign_file(model, path, tmp_path / "out.csv", strict=True)
 
 
-def test_a_refit_names_another_currency():
+def test_a_refit_names_another_currency(tmp_path):
     model = gceals.MixedMixture(3, random_state=0).fit(priced(0, "${:.2f}"))
     assert "in €, against $" in refit_warnings(model, priced(1, "€{:.2f}"))
     assert "broken" not in refit_warnings(model, priced(1, "${:.2f}"))
+    priced(1, "€{:.2f}").to_csv(tmp_path / "new.csv", index=False)
+    with pytest.warns(ClusteringWarning, match=r"in €, against \$"):
+        cluster_file(clone(model), tmp_path / "new.csv", tmp_path / "out.csv", like=model)
 
 
 def test_drift_reads_a_dask_table_as_it_reads_the_whole():
@@ -360,7 +365,7 @@ def with_regions(seed, regions):
     table = shoppers(seed)
     table["home region"] = np.random.default_rng(seed).choice(regions, len(table))
     table["home owner"] = np.arange(len(table)) % 2 == 0
-    return pd.get_dummies(table, columns=["home region"], dtype=int)
+    return pd.get_dummies(table, columns=["home region"], dtype=float)
 
 
 def test_a_new_level_among_dummies_raises_the_alarm_on_them_alone():
@@ -372,7 +377,13 @@ def test_a_new_level_among_dummies_raises_the_alarm_on_them_alone():
     with pytest.warns(ClusteringWarning) as caught:
         model.assign(new)
     assert " ".join(str(one.message) for one in caught).count("a new level") == 1
-    with_a_gap = with_regions(1, regions).astype({"home region_East": float})
+    new.loc[0, "home region_East"] = np.nan
+    assert len(changes(model, new)) == len(regions)
+    watch = watch_for(model)
+    watch.skip({"home region_East"})
+    watch.add(with_regions(1, regions))
+    assert not watch.alarms()
+    with_a_gap = with_regions(1, regions)
     with_a_gap.loc[::2, "home region_East"] = np.nan
     assert changes(model, with_a_gap) == {"home region_East": "gaps"}
 

@@ -115,3 +115,20 @@ def test_closing_steps_only_lowers_weights_and_never_to_zero(rng, n_rows, n_valu
     closed = with_closed_steps(data, weights)
     assert ((closed > 0) & (closed <= weights)).all()
     assert np.array_equal(closed[weights > 1], weights[weights > 1])
+
+
+@pytest.mark.parametrize(
+    "column", [one_of(1, 2, 2, 2, 2, 3), one_of(12, 24), stats.poisson(0.4).ppf]
+)
+def test_ratings_terms_and_counts_are_no_price_lists(column, monkeypatch):
+    monkeypatch.setitem(SHAPES, "other", column)
+    model = MixedMixture(3, random_state=0).fit(with_side_columns("other")[0])
+    assert model.column_use_.loc["a", "weight"] == 1
+    assert not any("price list" in note for note in model.notes_)
+
+
+def test_lowering_the_other_weights_favours_a_price_list_too():
+    table, _ = with_side_columns("fee")
+    model = MixedMixture(3, column_weights={"x*": 1 / 3}, random_state=0).fit(table)
+    assert not model.layout_.steps
+    assert not any("price list" in note for note in model.notes_)

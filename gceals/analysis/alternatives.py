@@ -174,7 +174,7 @@ SPARE_FITS = 2
 def _with_users_weights(model: SearchingClusterer) -> SearchingClusterer:
     """Return the model without the zeros that it got from us, if it is itself another grouping."""
     ours = {model.encoder_.sources()[name] for name in own_zeros(model)}
-    if not ours:
+    if not ours or not model.column_weights:
         return model
     users = {key: weight for key, weight in model.column_weights.items() if key not in ours}
     return copy(model).set_params(column_weights=users or None)

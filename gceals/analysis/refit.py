@@ -308,6 +308,13 @@ def mark_own_zeros(model: Any, names: list[str]) -> None:
     model.notes_ = [note for note in model.notes_ if not is_about_islands(note)]
     model.warnings_ = [note for note in model.warnings_ if not is_about_islands(note)]
 
+
+def _keep_own_zeros(new: Any, old: TableClusterer) -> None:
+    ours, sources = own_zeros(old), old.encoder_.sources()
+    weights = getattr(new, "column_weights", None) or {}
+    if ours and all(weights.get(sources[name]) == 0 for name in ours):
+        mark_own_zeros(new, ours)
+
 # %% ../../nbs/analysis/refit.ipynb #1e8b831e
 def fit_like(new: Any, old: TableClusterer, table: Any, sample_weight: Any = None) -> None:
     """Fit the estimator `new` in place, to the clusters, numbers and names of `old`."""
@@ -325,11 +332,7 @@ def fit_like(new: Any, old: TableClusterer, table: Any, sample_weight: Any = Non
     else:
         fit_from(new, table, sample_weight, start)
     _renumber(new, old, before)
-    if (
-        own_zeros(old)
-        and getattr(new, "column_weights", None) == old.get_params()["column_weights"]
-    ):
-        mark_own_zeros(new, own_zeros(old))
+    _keep_own_zeros(new, old)
     columns = _new_columns(new, old) + _lost_columns(new, old) + _breaks(new, old, table)
     for message in columns + _changes(new, old, table, labels):
         new.warnings_.append(message)

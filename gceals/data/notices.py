@@ -57,6 +57,13 @@ def are_other_currencies(first: str, second: str) -> bool:
     return len(plain) == 2 and bool(both_are_codes or plain <= set(_SAME_CURRENCY.values()))
 
 
+def other_currency(old: str, symbols: set[str]) -> str | None:
+    """Return the currency that has taken the place of `old`, if none of `symbols` may be `old`."""
+    if symbols and all(are_other_currencies(old, symbol) for symbol in symbols):
+        return min(symbols).upper()
+    return None
+
+
 def written_currencies(cells: pd.Series) -> set[str]:
     """Return the currencies that a column of text names."""
     return {marks.currency for marks in numbers_by_marks(filled_cells(cells)[0])} - {""}

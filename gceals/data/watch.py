@@ -23,7 +23,7 @@ from gceals.data.features import ReadColumn
 from gceals.data.formats import CellFormat, formats_of
 from gceals.data.links import Broken, Links, broken_links, fit_links
 from gceals.data.marks import CURRENCY
-from gceals.data.notices import are_other_currencies, written_currencies
+from gceals.data.notices import other_currency, written_currencies
 from gceals.data.summaries import (
     LEAST_STRANGE,
     MIN_ROWS,
@@ -64,11 +64,9 @@ def _currency_change(read: ReadColumn, cells: pd.Series, noted: CellFormat | Non
         symbols = written_currencies(cells)
     else:
         symbols = set() if noted is None else {noted.symbol}
-    if not symbols or not all(are_other_currencies(old, symbol) for symbol in symbols):
-        return None
-    return Change(
-        "scale", 0, f"its amounts were written in {min(symbols).upper()}, against {old} in the fit"
-    )
+    if new := other_currency(old, symbols):
+        return Change("scale", 0, f"its amounts were written in {new}, against {old} in the fit")
+    return None
 
 
 def _currency_changes(
@@ -110,8 +108,8 @@ def _dummy_changes(fitted: dict[str, Summary], seen: dict[str, Summary]) -> dict
         own = [name for name, summary in fitted.items() if summary.stem == stem]
         new = [seen[name] for name in own]
         n_rows = new[0].n_rows
-        n_none = n_rows - sum(int(one.counts[1]) for one in new)
-        if n_none < LEAST_STRANGE * n_rows or any(one.counts[:2].sum() < n_rows for one in new):
+        n_none = n_rows - sum(n_rows - int(one.counts[0]) for one in new)  # a gap may be a yes
+        if n_none < LEAST_STRANGE * n_rows:
             continue
         chance = chance_of_shares(0, fitted[own[0]].n_rows, n_none, n_rows)
         words = (
@@ -164,8 +162,13 @@ class Watch:
         self.pair_counts = np.zeros((0 if links is None else len(links.pairs), 2, 2), np.int64)
 
     def skip(self, names: Container[str]) -> None:
-        """Raise no alarm for these columns."""
-        self.fitted = {name: own for name, own in self.fitted.items() if name not in names}
+        """Raise no alarm for these columns, nor for a set of dummies that lacks one of them."""
+        stems = {own.stem for name, own in self.fitted.items() if name in names}
+        self.fitted = {
+            name: replace(own, stem=None) if own.stem in stems else own
+            for name, own in self.fitted.items()
+            if name not in names
+        }
 
     def add(self, X: Any, written: pd.DataFrame | None = None) -> None:
         """Count some more rows. If they have been read, `written` has their cells as typed."""

@@ -25,6 +25,7 @@ from ..data.encoding import ReadRows
 from ..data.features import ReadColumn
 from ..data.findings import Findings
 from ..data.formats import CellFormat
+from ..data.notices import other_currency, written_currencies
 from ..data.requests import Request, match_key, read_requests
 from ..data.watch import NO_SUMMARIES
 from .choices import Choice
@@ -75,6 +76,15 @@ class _Fitting:
     n_rows: int
 
 
+def _in_own_currency(form: CellFormat, cells: pd.Series) -> CellFormat:
+    """Return an old model's format, with the currency of these cells if that is another."""
+    if not form.symbol or cells.dtype.kind not in "OU":
+        return form
+    return replace(
+        form, symbol=other_currency(form.symbol, written_currencies(cells)) or form.symbol
+    )
+
+
 def _read_to_fit(
     model: TableClusterer,
     source: Source,
@@ -96,6 +106,7 @@ def _read_to_fit(
     else:
         cells, n_rows = draw_rows(file.chunks, max_rows, seed)
     fitted = {} if like is None else _formats_like(like, list(cells.columns), requests)
+    fitted = {name: _in_own_currency(form, cells[name]) for name, form in fitted.items()}
     forms = replace(conventions, separator=file.separator).formats(cells, requests, fitted)
     if max_rows is None or len(cells) == n_rows:
         cells, table = Typist(forms, notes, keep_totals).read(cells, is_whole=True)

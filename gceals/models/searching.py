@@ -255,8 +255,9 @@ def _account_for(
     asked = np.nan_to_num(asked_weights(model.column_weights, model.encoder_), nan=1)
     weights = pd.Series(asked * model.watched_, model.encoder_.encoded_names())
     cautions = find_cautions(seen, labels, weights, posed.found.blocks)
-    used = weights.index[model.selection_.positions(data.numeric.shape[1])]
-    model.notes_ += step_notes(model.selection_.apply(seen), model.selection_.weights, list(used))
+    used = model.selection_.numeric
+    numbers = np.where(seen.missing, np.nan, model.encoder_.scale_.undo(seen.numeric))[:, used]
+    model.notes_ += step_notes(numbers, weights.iloc[used], labels)
     model.notes_ += cautions + repeat_notes(posed.problem.data)
     for caution in filter(is_alarming, cautions):
         model._warn(caution)

@@ -14,7 +14,7 @@ from sklearn.utils.extmath import randomized_svd
 
 from gceals.data.encoded import Encoded
 from gceals.data.groups import MOST_STEPS, PILE, is_rating
-from gceals.models.mixture.steps import has_wide_step
+from gceals.models.mixture.steps import are_favoured, has_wide_step
 
 # %% ../../../nbs/models/mixture/columns.ipynb #77740d86
 LEAST_VARIANCE = 0.03
@@ -136,16 +136,14 @@ def _narrowed(layout: Layout, x: np.ndarray, weights: np.ndarray) -> Layout:
 
 
 def _as_categories(
-    tallies: dict[int, tuple[np.ndarray, np.ndarray]], careful: bool
+    tallies: dict[int, tuple[np.ndarray, np.ndarray]], favoured: np.ndarray, careful: bool
 ) -> dict[int, np.ndarray]:
     """Return the `steps` of the numbers that become categories, given their values and counts."""
-    piles = {j for j, (_, counts) in tallies.items() if _is_pile(counts, careful)}
-    ratings = [j for j, (values, _) in tallies.items() if j not in piles and is_rating(values)]
-    battery, steps = set(ratings if len(ratings) >= BATTERY else []), {}
+    steps = {}
     for j, (values, counts) in tallies.items():
-        if j in piles:
+        if _is_pile(counts, careful):
             steps[j] = _steps(values, counts)
-        elif careful and j not in battery and has_wide_step(values, counts):
+        elif careful and not favoured[j] and has_wide_step(values, counts):
             steps[j] = _every_value(values)
     return steps
 
@@ -168,7 +166,7 @@ def fit_layout(
     z = (data.numeric - centre) / spread
     tallies = [np.unique(z[~data.missing[:, j], j], return_counts=True) for j in range(p)]
     varied = {j: tally for j, tally in enumerate(tallies) if len(tally[0]) > 1}
-    steps = _as_categories(varied, careful) if piles else {}
+    steps = _as_categories(varied, are_favoured(weights[:p]), careful) if piles else {}
     left = {j: tally for j, tally in varied.items() if j not in steps}
     continuous = np.isin(np.arange(p), list(left))
     floors = [variance_floor(values, counts) for values, counts in left.values()]

@@ -7,6 +7,7 @@ __all__ = []
 
 # %% ../../../nbs/models/mixture/steps.ipynb #32d22cd3
 import numpy as np
+import pandas as pd
 from sklearn.metrics.pairwise import euclidean_distances
 
 from gceals.data.doubts import quoted
@@ -14,7 +15,7 @@ from gceals.data.encoded import Encoded
 from gceals.data.groups import EVEN, FEW_VALUES
 from gceals.data.scaling import TINY
 from gceals.models.mixture.filling import LEVEL_WEIGHT
-from gceals.models.screens.copies import cells_of, count_values
+from gceals.models.screens.dependence import explained
 from gceals.models.screens.selection import stretches
 
 # %% ../../../nbs/models/mixture/steps.ipynb #311801b2
@@ -32,13 +33,20 @@ def widest_step(values: np.ndarray, counts: np.ndarray) -> float:
     parts_runs = np.minimum(n_below, len(values) - n_below) >= SHORTEST_RUN
     return 0.0 if parts_runs.all() else float(gaps.max())
 
+# %% ../../../nbs/models/mixture/steps.ipynb #f5ee9b93
+def are_favoured(weights: np.ndarray) -> np.ndarray:
+    """Mark the favoured ones, given the weights of all the numbers."""
+    return np.asarray(weights > min(1, np.median(weights)) if len(weights) else [], bool)
+
 # %% ../../../nbs/models/mixture/steps.ipynb #4da1f2e3
 WIDE_STEP = 1  # standard deviation
+UNEVEN = 1.5
 
 
-def has_wide_step(values: np.ndarray, counts: np.ndarray) -> bool:
-    """Tell whether a standardised column would gain more from a split than a category does."""
-    return widest_step(values, counts) > WIDE_STEP
+def has_wide_step(values: np.ndarray, counts: np.ndarray, wide: float = WIDE_STEP) -> bool:
+    """Tell whether a standardised column has an uneven step that is over `wide`."""
+    step = widest_step(values, counts)
+    return bool(step > wide and step >= UNEVEN * np.diff(values).min())
 
 # %% ../../../nbs/models/mixture/steps.ipynb #d5a8dbd6
 CROSSED, SHORTEST_STEP = 0.7, 0.5
@@ -56,9 +64,9 @@ def _usual_reach(data: Encoded, weights: np.ndarray) -> float:
 def _steps_in(data: Encoded, weights: np.ndarray) -> np.ndarray:
     """Return g for each column, and 0 for a category or a favoured number."""
     steps = np.zeros(len(weights))
-    for j, column in enumerate(data.numeric.T):
-        known = column[~data.missing[:, j]]
-        if weights[j] <= 1 and (step := widest_step(*np.unique(known, return_counts=True))):
+    for j in np.flatnonzero(~are_favoured(weights[: data.numeric.shape[1]])):
+        known = data.numeric[~data.missing[:, j], j]
+        if step := widest_step(*np.unique(known, return_counts=True)):
             steps[j] = step / known.std()
     return steps
 
@@ -74,19 +82,28 @@ def with_closed_steps(data: Encoded, weights: np.ndarray | None) -> np.ndarray:
     return np.asarray(weights * (longest / np.maximum(steps, longest)) ** 2)
 
 # %% ../../../nbs/models/mixture/steps.ipynb #33bed9f7
-PLAIN_STEP = 1.5  # three even values have 1.2
+PLAIN_STEP = 1.5  # standard deviations
+ROWS_A_VALUE = 10  # with fewer, a number has few values only because the table is short
+FOLLOWED = 0.75  # of a column, explained by the clusters
 
 
-def step_notes(data: Encoded, weights: np.ndarray, names: list[str]) -> list[str]:
-    """Name the numbers, among the `names` of all columns, that have a plain step."""
-    is_plain = _steps_in(data, weights) >= PLAIN_STEP
-    if is_plain.any():
-        is_plain &= count_values(cells_of(data)) > 2
-    if not is_plain.any():
+def _is_price_list(column: np.ndarray, labels: np.ndarray) -> bool:
+    known = column[~np.isnan(column)]
+    values, counts = np.unique(known, return_counts=True)
+    if not 1 < len(values) <= len(known) / ROWS_A_VALUE:
+        return False
+    is_plain = has_wide_step(values / known.std(), counts, PLAIN_STEP)
+    return bool(is_plain and explained(column[:, None], 1, labels)[0] < FOLLOWED)
+
+
+def step_notes(numbers: np.ndarray, weights: pd.Series, labels: np.ndarray) -> list[str]:
+    """Name the price lists among `numbers`, (n, p), in their own units. Gaps are NaN."""
+    free = np.flatnonzero(~are_favoured(weights.to_numpy()))
+    names = sorted(weights.index[j] for j in free if _is_price_list(numbers[:, j], labels))
+    if not names:
         return []
     return [
-        f"In {quoted(sorted(names[j] for j in np.flatnonzero(is_plain)))}, a few values lie far "
-        "apart, as in a price list, and that alone makes no cluster. To group by such a column, "
-        "make it categorical (categorical, --categorical) and give it a weight such as 3 "
-        "(column_weights, --weight)."
+        f"In {quoted(names)}, a few values lie far apart, as in a price list, and that was not "
+        "taken for a sign of groups. To group by such a column, make it categorical (categorical, "
+        "--categorical) and give it a weight such as 3 (column_weights, --weight)."
     ]
