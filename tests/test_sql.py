@@ -324,3 +324,10 @@ def test_several_hidden_levels_and_new_gaps(database, name):
     model = getattr(gceals, name)(2, random_state=0).fit(table)
     assert model.selection_.unknown.shape == (3, 3)
     assert_agrees(database, model, table.mask(rng.random(table.shape) < 0.3).replace("bike", "ski"))
+
+
+@pytest.mark.parametrize("name", ["GCEALS", "MixedMixture"])
+def test_a_long_tail_and_a_price_list(database, name):
+    folder = Path(__file__).parent / "model_files_v5" / "shapes"
+    model, table = gceals.load(folder / f"{name}.gceals"), pd.read_csv(folder / "table.csv")
+    assert_agrees(database, model, table.assign(profit=-table["profit"], fee=table["fee"] + 20))

@@ -98,7 +98,7 @@ def _is_price_list(column: np.ndarray, labels: np.ndarray) -> bool:
 
 def step_notes(numbers: np.ndarray, weights: pd.Series, labels: np.ndarray) -> list[str]:
     """Name the price lists among `numbers`, (n, p), in their own units. Gaps are NaN."""
-    free = np.flatnonzero(~are_favoured(weights.to_numpy()))
+    free = np.flatnonzero(~are_favoured(weights.to_numpy())).tolist()
     names = sorted(weights.index[j] for j in free if _is_price_list(numbers[:, j], labels))
     if not names:
         return []
