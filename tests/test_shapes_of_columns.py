@@ -132,3 +132,11 @@ def test_lowering_the_other_weights_favours_a_price_list_too():
     model = MixedMixture(3, column_weights={"x*": 1 / 3}, random_state=0).fit(table)
     assert not model.layout_.steps
     assert not any("price list" in note for note in model.notes_)
+
+
+def test_floating_point_dust_around_zero_is_no_heap():
+    rng = np.random.default_rng(0)
+    exact = np.where(rng.random(500) < 0.7, 0, rng.normal(50, 20, 500))
+    dusty = exact + rng.normal(0, 1e-15, 500)
+    scaled = [fit_scale([x], "auto").apply(x[:, None]) for x in (exact, dusty)]
+    assert np.allclose(*scaled, atol=1e-3)

@@ -14,6 +14,8 @@ from gceals.data.groups import FEW_VALUES, has_groups_to_keep
 
 # %% ../../nbs/data/tails.ipynb #8f3fe1fc
 HEAP = 0.25  # of the rows
+SAME_LENGTH = 1e-6  # intervals that differ by this share are tied
+DUST = 1e-12  # of the range; a value that near to c is c but for floating point
 
 
 class Heap(NamedTuple):
@@ -32,11 +34,11 @@ def find_heap(ordered: np.ndarray) -> Heap:
     """Return the heap of sorted values that are not all equal."""
     reach = max(1, int(HEAP * len(ordered)))
     lengths = ordered[reach:] - ordered[:-reach]
-    starts = np.flatnonzero(np.isclose(lengths, lengths.min(), rtol=1e-6, atol=0))
+    starts = np.flatnonzero(np.isclose(lengths, lengths.min(), rtol=SAME_LENGTH, atol=0))
     first, last = starts[(len(starts) - 1) // 2], starts[len(starts) // 2]
     centre = float(np.median(ordered[first : last + reach + 1]))
     distances = np.abs(ordered - centre)
-    return Heap(centre, float(np.median(distances[distances > 0])))
+    return Heap(centre, float(np.median(distances[distances > DUST * np.ptp(ordered)])))
 
 # %% ../../nbs/data/tails.ipynb #2bc03cf0
 LONG_TAIL = 5  # widths in a standard deviation

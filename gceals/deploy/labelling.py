@@ -80,9 +80,8 @@ def _in_own_currency(form: CellFormat, cells: pd.Series) -> CellFormat:
     """Return an old model's format, with the currency of these cells if that is another."""
     if not form.symbol or cells.dtype.kind not in "OU":
         return form
-    return replace(
-        form, symbol=other_currency(form.symbol, written_currencies(cells)) or form.symbol
-    )
+    symbol = other_currency(form.symbol, written_currencies(cells))
+    return replace(form, symbol=symbol) if symbol else form
 
 
 def _read_to_fit(
