@@ -303,6 +303,18 @@ def test_another_change_does_not_hide_a_broken_link(segments, more):
     assert "pasted apart" not in refit_warnings(segments, new.assign(visits=more(new["visits"])))
 
 
+@pytest.mark.parametrize("gap", [1, 2])
+def test_gaps_that_choose_their_rows_break_no_link(gap):
+    rng = np.random.default_rng(0)
+    cells = rng.normal(gap * rng.integers(3, size=(6000, 1)), 1, (6000, 4))
+    table = pd.DataFrame(cells, columns=list("abcd"))
+    with warnings.catch_warnings(action="ignore"):  # groups so close are no clear structure
+        model, new = gceals.MixedMixture(3, random_state=0).fit(table[:3000]), table[3000:]
+    for partner in "bcd":
+        at_ends = (new[partner].rank(pct=True) - 0.5).abs() > 0.3
+        assert changes(model, new.assign(a=new["a"].mask(at_ends))) == {"a": "gaps"}
+
+
 def test_a_column_that_comes_apart_with_its_copy_is_named():
     old, new = (shoppers(seed).eval("double = 2 * visits") for seed in (0, 1))
     model = gceals.MixedMixture(3, random_state=0).fit(old)

@@ -117,8 +117,16 @@ class Broken:
         return self.after >= self.before / 2
 
 
-def broken_links(links: Links, counts: np.ndarray, risk: float, moved: set[str]) -> list[Broken]:
-    """Compare new `counts` with the fitted ones, knowing which columns have `moved`."""
+def _at_best(links: Links, phi: np.ndarray, emptied: Mapping[str, float]) -> np.ndarray:
+    """Return Eq. 2 for each pair."""
+    shares = np.array([emptied.get(name, 0) for name in links.marks])
+    return np.asarray(phi + np.minimum(shares[links.pairs].sum(axis=1), 1) * (1 - phi))
+
+
+def broken_links(
+    links: Links, counts: np.ndarray, risk: float, moved: set[str], emptied: Mapping[str, float]
+) -> list[Broken]:
+    """Compare new `counts` with the fit's, knowing what has `moved` and the shares `emptied`."""
     (before, variance), (after, new_variance) = correlations(links.counts), correlations(counts)
     before, after, names = np.abs(before), after * np.sign(before), list(links.marks)
     chances = ndtr((after - before) / np.sqrt(variance + new_variance))
@@ -129,7 +137,7 @@ def broken_links(links: Links, counts: np.ndarray, risk: float, moved: set[str])
         are_common & (after < KEPT_IF_MOVED * before),
         after < KEPT * before,
     )
-    is_broken = is_weak & (chances < risk)
+    is_broken = is_weak & (_at_best(links, after, emptied) < KEPT * before) & (chances < risk)
     n_broken = np.bincount(links.pairs[is_broken].ravel(), minlength=len(names))
     blame = list(zip(has_moved, n_broken, n_broken / np.bincount(links.pairs.ravel()), strict=True))
     return [

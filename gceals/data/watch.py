@@ -43,6 +43,19 @@ def _linkable(columns: Iterable[ReadColumn]) -> dict[str, pd.Series]:
     return {name: cells for read in timeless for name, cells in read.features.items()}
 
 
+def _broken(watch: "Watch", links: Links, found: dict[str, list[Change]]) -> list[Broken]:
+    """Return the broken links, allowing for the changes that were `found` in single columns."""
+    moved, emptied = set(), {}
+    for name, changes in found.items():
+        kinds = {change.kind for change in changes}
+        if kinds - {"gaps"}:
+            moved.add(name)
+        if "gaps" in kinds:
+            old, new = watch.fitted[name], watch.seen[name]
+            emptied[name] = max(0, new.n_missing / new.n_rows - old.n_missing / old.n_rows)
+    return broken_links(links, watch.pair_counts, risk_of_a_test(len(watch.fitted)), moved, emptied)
+
+
 def _link_change(link: Broken) -> Change:
     figures = f"(a correlation of {link.after:z.2f}, against {link.before:.2f} in the fit)"
     if link.is_only_weaker:
@@ -196,10 +209,7 @@ class Watch:
         for name, change in (self.currencies | _dummy_changes(self.fitted, self.seen)).items():
             found.setdefault(name, []).insert(0, change)
         if self.links is not None:
-            moved = {name for name in found if any(own.kind != "gaps" for own in found[name])}
-            for link in broken_links(
-                self.links, self.pair_counts, risk_of_a_test(n_columns), moved
-            ):
+            for link in _broken(self, self.links, found):
                 found.setdefault(link.column, []).append(_link_change(link))
         return found
 
