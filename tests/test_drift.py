@@ -400,6 +400,18 @@ def test_a_new_level_among_dummies_raises_the_alarm_on_them_alone():
     assert changes(model, with_a_gap) == {"home region_East": "gaps"}
 
 
+def test_a_few_rows_without_a_category_leave_its_dummies_a_set():
+    regions = ["North", "South", "East", "West"]
+    old, same = with_regions(0, regions), with_regions(1, regions)
+    dummies = list(old.filter(like="home region"))
+    for table in (old, same):
+        table.loc[:5, dummies] = table.loc[:5, dummies] & False
+    model = gceals.MixedMixture(3, random_state=0).fit(old)
+    assert changes(model, same) == {}
+    new = with_regions(1, [*regions, *regions, "Abroad"])
+    assert changes(model, new) == dict.fromkeys(dummies, "unseen levels")
+
+
 def test_flags_whose_yeses_add_up_by_chance_are_no_dummies():
     table = shoppers(0).assign(has_app=np.arange(600) < 300, has_card=np.arange(600) % 2 == 0)
     model = gceals.MixedMixture(3, random_state=0).fit(table)

@@ -25,6 +25,7 @@ from gceals.data.links import Broken, Links, broken_links, fit_links
 from gceals.data.marks import CURRENCY
 from gceals.data.notices import other_currency, written_currencies
 from gceals.data.summaries import (
+    LEAST_GAPS,
     LEAST_STRANGE,
     MIN_ROWS,
     Change,
@@ -100,6 +101,16 @@ def _currency_changes(
     return changes
 
 # %% ../../nbs/data/watch.ipynb #082a78bb
+def _is_full_set(dummies: list[pd.Series]) -> bool:
+    yeses = np.sum([cells == "yes" for cells in dummies], axis=0)
+    return bool(len(dummies) > 1 and yeses.max() == 1 and np.mean(yeses == 0) < LEAST_GAPS)
+
+
+def _count_none(dummies: list[Summary]) -> int:
+    """Count the rows that say no to every dummy of a set. A gap may be a yes."""
+    return max(0, dummies[0].n_rows - sum(one.n_rows - int(one.counts[0]) for one in dummies))
+
+
 def _stems(features: dict[str, pd.Series], fitted: dict[str, Summary]) -> dict[str, str]:
     """Map each dummy of a full set to the start that their names share."""
     by_stem = defaultdict(list)
@@ -110,7 +121,7 @@ def _stems(features: dict[str, pd.Series], fitted: dict[str, Summary]) -> dict[s
     return {
         name: stem
         for stem, own in by_stem.items()
-        if (np.sum([features[name] == "yes" for name in own], axis=0) == 1).all()
+        if _is_full_set([features[name] for name in own])
         for name in own
     }
 
@@ -119,15 +130,14 @@ def _dummy_changes(fitted: dict[str, Summary], seen: dict[str, Summary]) -> dict
     changes: dict[str, Change] = {}
     for stem in {summary.stem for summary in fitted.values()} - {None}:
         own = [name for name, summary in fitted.items() if summary.stem == stem]
-        new = [seen[name] for name in own]
-        n_rows = new[0].n_rows
-        n_none = n_rows - sum(n_rows - int(one.counts[0]) for one in new)  # a gap may be a yes
-        if n_none < LEAST_STRANGE * n_rows:
+        old, new = (_count_none([side[name] for name in own]) for side in (fitted, seen))
+        n_fitted, n_rows = fitted[own[0]].n_rows, seen[own[0]].n_rows
+        if new / n_rows - old / n_fitted < LEAST_STRANGE:
             continue
-        chance = chance_of_shares(0, fitted[own[0]].n_rows, n_none, n_rows)
+        chance = chance_of_shares(old, n_fitted, new, n_rows)
         words = (
-            f"{n_none / n_rows:.0%} of the rows say yes to none of these, against no row in the "
-            "fit, so their category may have a new level"
+            f"{new / n_rows:.0%} of the rows say yes to none of these, against "
+            f"{old / n_fitted:.0%} in the fit, so their category may have a new level"
         )
         if n_rows >= MIN_ROWS and chance < risk_of_a_test(len(fitted)):
             changes |= dict.fromkeys(own, Change("unseen levels", chance, words))
