@@ -24,7 +24,7 @@ def surprise(valley: np.ndarray, peak: np.ndarray) -> np.ndarray:
 # %% ../../../nbs/models/chance/modes.ipynb #fea0344c
 BINS = 96
 WIDTHS = (5, 9, 13, 19, 29)  # in bins: from a twentieth of the range to nearly a third
-FEW_VALUES = 12  # up to here a column is a rating or a month, and no measurement
+FEWEST_VALUES = 13  # with fewer a column is a rating or a month, and no measurement
 
 
 def _histogram(levels: np.ndarray, counts: np.ndarray, edges: np.ndarray) -> np.ndarray:
@@ -43,7 +43,7 @@ def _commonest(levels: np.ndarray, counts: np.ndarray, edges: np.ndarray) -> np.
 def valleys(values: np.ndarray, low: float, high: float) -> np.ndarray:
     """Return the points between `low` and `high` that part the modes of `values`."""
     levels, counts = np.unique(values, return_counts=True)
-    if len(levels) <= FEW_VALUES or high <= low:
+    if len(levels) < FEWEST_VALUES or high <= low:
         return np.empty(0)
     edges = np.linspace(low, high, BINS + 1)
     heights, ties = _histogram(levels, counts, edges), _commonest(levels, counts, edges) - 1
