@@ -140,3 +140,41 @@ def test_floating_point_dust_around_zero_is_no_heap():
     dusty = exact + rng.normal(0, 1e-15, 500)
     scaled = [fit_scale([x], "auto").apply(x[:, None]) for x in (exact, dusty)]
     assert np.allclose(*scaled, atol=1e-3)
+
+
+@pytest.mark.parametrize("share", [0.6, 0.8, 0.9])
+@pytest.mark.parametrize("little", [0, 5, 80])
+def test_active_groups_are_told_apart_beside_a_dormant_majority(share, little):
+    rng = np.random.default_rng(3)
+    group = rng.choice(3, 1000, p=[share, (1 - share) / 2, (1 - share) / 2])
+    usual = np.array([[little, little], [900, 400], [400, 900]])[group]
+    table = (usual * rng.lognormal(0, np.where(group == 0, 0.3, 0.15)[:, None], (1000, 2))).round(2)
+    labels = MixedMixture(3, random_state=0).fit_predict(table)
+    assert adjusted_rand_score(group[group > 0], labels[group > 0]) > 0.9
+
+
+@quick
+@given(generators, st.floats(0.55, 0.9), st.floats(1e-3, 1))
+def test_the_noise_of_a_dormant_majority_does_not_squeeze_the_rest(rng, share, noise):
+    n_dormant = int(500 * share)
+    x = np.r_[rng.normal(5, noise, n_dormant), rng.uniform(400, 900, 500 - n_dormant)]
+    low, high = fit_scale([x], "auto").apply(np.array([[400.0], [900.0]]))
+    assert high - low > 1
+
+
+@pytest.mark.parametrize("n_strays", [3, 25])
+def test_a_few_discounts_leave_a_price_list_a_price_list(n_strays):
+    table, group = with_side_columns("fee")
+    table = table.drop(columns="b").astype(float)
+    table.loc[: n_strays - 1, "a"] *= np.linspace(0.5, 0.95, n_strays)
+    model = MixedMixture(3, random_state=0).fit(table)
+    assert adjusted_rand_score(group, model.labels_) > 0.93
+    assert any("price list" in note for note in model.notes_)
+
+
+def test_lowering_unrelated_columns_does_not_favour_a_price_list():
+    table, group = with_side_columns("fee")
+    weak = np.random.default_rng(0).normal(0.4 * group[:, None], 1, (len(group), 7))
+    table = table.join(pd.DataFrame(weak).add_prefix("q"))
+    model = MixedMixture(3, column_weights={"q*": 0.1}, random_state=0).fit(table)
+    assert adjusted_rand_score(group, model.labels_) > 0.93

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gceals.data.groups import FEW_VALUES, has_groups_to_keep
+from gceals.data.groups import FEW_VALUES, cut_groups, has_groups_to_keep, lie_apart
 
 # %% ../../nbs/data/tails.ipynb #8f3fe1fc
 HEAP = 0.25  # of the rows
@@ -40,6 +40,14 @@ def find_heap(ordered: np.ndarray) -> Heap:
     distances = np.abs(ordered - centre)
     return Heap(centre, float(np.median(distances[distances > DUST * np.ptp(ordered)])))
 
+# %% ../../nbs/data/tails.ipynb #793ed8ba
+def widened(heap: Heap, x: np.ndarray) -> Heap:
+    """Return the heap with the width of the rows outside it, if a gap parts them from it."""
+    parts = cut_groups(np.sort(np.abs(heap.logs(x))), 2)
+    if len(parts) < 2 or not lie_apart(parts):
+        return heap
+    return Heap(heap.centre, float(heap.width * np.expm1(np.median(parts[1]))))
+
 # %% ../../nbs/data/tails.ipynb #2bc03cf0
 LONG_TAIL = 5  # widths in a standard deviation
 
@@ -53,4 +61,6 @@ def heap_of_long_tail(column: np.ndarray) -> Heap | None:
     if ordered.std() < LONG_TAIL * heap.width:
         return None
     straight, logs = (ordered - heap.centre) / heap.width, heap.logs(ordered)
-    return None if has_groups_to_keep(straight, logs, -np.abs(logs).mean()) else heap
+    if has_groups_to_keep(straight, logs, -np.abs(logs).mean()):
+        return None
+    return widened(heap, ordered)

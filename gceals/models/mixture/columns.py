@@ -14,7 +14,7 @@ from sklearn.utils.extmath import randomized_svd
 
 from gceals.data.encoded import Encoded
 from gceals.data.groups import MOST_STEPS, PILE, is_rating
-from gceals.models.mixture.steps import are_favoured, has_wide_step
+from gceals.models.mixture.steps import are_favoured, has_wide_step, without_strays
 
 # %% ../../../nbs/models/mixture/columns.ipynb #77740d86
 LEAST_VARIANCE = 0.03
@@ -30,6 +30,7 @@ def variance_floor(values: np.ndarray, counts: np.ndarray) -> float:
 
 # %% ../../../nbs/models/mixture/columns.ipynb #cd7e81c5
 TOWERS = 2  # a pile is this many times as frequent as any other value
+BANDS, PLAIN_BANDS = 6, 3  # levels for the values beside a pile
 
 
 def _is_pile(counts: np.ndarray, careful: bool) -> bool:
@@ -38,12 +39,12 @@ def _is_pile(counts: np.ndarray, careful: bool) -> bool:
     return bool(first >= 1 / 2 or (careful and stands_out))
 
 
-def _steps(values: np.ndarray, counts: np.ndarray) -> np.ndarray:
+def _steps(values: np.ndarray, counts: np.ndarray, bands: int = BANDS) -> np.ndarray:
     """Return a column's usual value, its distance to the next, and cuts among the other values."""
     usual = values[counts.argmax()]
     others = np.repeat(values, np.where(values == usual, 0, counts))
-    thirds = np.unique(np.quantile(others, [1 / 3, 2 / 3], method="lower"))
-    cuts = [(cut + others[others > cut][0]) / 2 for cut in thirds[thirds < others[-1]]]
+    ends = np.unique(np.quantile(others, np.arange(1, bands) / bands, method="lower"))
+    cuts = [(end + others[others > end][0]) / 2 for end in ends[ends < others[-1]]]
     return np.array([usual, np.abs(others - usual).min(), *cuts])
 
 
@@ -142,9 +143,9 @@ def _as_categories(
     steps = {}
     for j, (values, counts) in tallies.items():
         if _is_pile(counts, careful):
-            steps[j] = _steps(values, counts)
+            steps[j] = _steps(values, counts, BANDS if careful else PLAIN_BANDS)
         elif careful and not favoured[j] and has_wide_step(values, counts):
-            steps[j] = _every_value(values)
+            steps[j] = _every_value(without_strays(values, counts)[0])
     return steps
 
 
@@ -166,7 +167,8 @@ def fit_layout(
     z = (data.numeric - centre) / spread
     tallies = [np.unique(z[~data.missing[:, j], j], return_counts=True) for j in range(p)]
     varied = {j: tally for j, tally in enumerate(tallies) if len(tally[0]) > 1}
-    steps = _as_categories(varied, are_favoured(weights[:p]), careful) if piles else {}
+    favoured = are_favoured(np.where(data.missing, np.nan, z), weights[:p])
+    steps = _as_categories(varied, favoured, careful) if piles else {}
     left = {j: tally for j, tally in varied.items() if j not in steps}
     continuous = np.isin(np.arange(p), list(left))
     floors = [variance_floor(values, counts) for values, counts in left.values()]

@@ -12,7 +12,7 @@ from sklearn.metrics.pairwise import euclidean_distances
 
 from gceals.data.doubts import quoted
 from gceals.data.encoded import Encoded
-from gceals.data.groups import EVEN, FEW_VALUES
+from gceals.data.groups import EVEN, FEW_VALUES, is_rating
 from gceals.data.scaling import TINY
 from gceals.models.mixture.filling import LEVEL_WEIGHT
 from gceals.models.screens.dependence import explained
@@ -21,10 +21,20 @@ from gceals.models.screens.selection import stretches
 # %% ../../../nbs/models/mixture/steps.ipynb #311801b2
 LEAST_SIDE = 0.05  # of the rows
 SHORTEST_RUN = 3  # values
+STRAY = 0.01  # of the rows
+
+
+def without_strays(values: np.ndarray, counts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Return the common ones of the sorted distinct `values`, and their counts."""
+    common = counts >= STRAY * counts.sum()
+    if counts[~common].sum() >= LEAST_SIDE * counts.sum() or is_rating(values):
+        return values, counts
+    return values[common], counts[common]
 
 
 def widest_step(values: np.ndarray, counts: np.ndarray) -> float:
     """Return g in the units of the sorted distinct `values`, or 0 if they have no step."""
+    values, counts = without_strays(values, counts)
     if not 1 < len(values) <= FEW_VALUES:
         return 0.0
     below = counts.cumsum()[:-1] / counts.sum()
@@ -34,9 +44,16 @@ def widest_step(values: np.ndarray, counts: np.ndarray) -> float:
     return 0.0 if parts_runs.all() else float(gaps.max())
 
 # %% ../../../nbs/models/mixture/steps.ipynb #f5ee9b93
-def are_favoured(weights: np.ndarray) -> np.ndarray:
-    """Mark the favoured ones, given the weights of all the numbers."""
-    return np.asarray(weights > min(1, np.median(weights)) if len(weights) else [], bool)
+def _tally(column: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    return np.unique(column[~np.isnan(column)], return_counts=True)
+
+
+def are_favoured(numbers: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """Mark the favoured ones of `numbers`, (n, p). Gaps are NaN."""
+    if (weights >= 1).all():
+        return np.asarray(weights > 1)
+    rivals = weights[[not widest_step(*_tally(column)) for column in numbers.T]]
+    return np.asarray(weights > min(1, rivals.max() if len(rivals) else np.median(weights)))
 
 # %% ../../../nbs/models/mixture/steps.ipynb #4da1f2e3
 WIDE_STEP = 1  # standard deviation
@@ -46,7 +63,7 @@ UNEVEN = 1.5
 def has_wide_step(values: np.ndarray, counts: np.ndarray, wide: float = WIDE_STEP) -> bool:
     """Tell whether a standardised column has an uneven step that is over `wide`."""
     step = widest_step(values, counts)
-    return bool(step > wide and step >= UNEVEN * np.diff(values).min())
+    return bool(step > wide and step >= UNEVEN * np.diff(without_strays(values, counts)[0]).min())
 
 # %% ../../../nbs/models/mixture/steps.ipynb #d5a8dbd6
 CROSSED, SHORTEST_STEP = 0.7, 0.5
@@ -63,11 +80,10 @@ def _usual_reach(data: Encoded, weights: np.ndarray) -> float:
 
 def _steps_in(data: Encoded, weights: np.ndarray) -> np.ndarray:
     """Return g for each column, and 0 for a category or a favoured number."""
-    steps = np.zeros(len(weights))
-    for j in np.flatnonzero(~are_favoured(weights[: data.numeric.shape[1]])):
-        known = data.numeric[~data.missing[:, j], j]
-        if step := widest_step(*np.unique(known, return_counts=True)):
-            steps[j] = step / known.std()
+    steps, numbers = np.zeros(len(weights)), np.where(data.missing, np.nan, data.numeric)
+    for j in np.flatnonzero(~are_favoured(numbers, weights[: numbers.shape[1]])):
+        if step := widest_step(*_tally(numbers[:, j])):
+            steps[j] = step / np.nanstd(numbers[:, j])
     return steps
 
 
@@ -88,17 +104,16 @@ FOLLOWED = 0.75  # of a column, explained by the clusters
 
 
 def _is_price_list(column: np.ndarray, labels: np.ndarray) -> bool:
-    known = column[~np.isnan(column)]
-    values, counts = np.unique(known, return_counts=True)
-    if not 1 < len(values) <= len(known) / ROWS_A_VALUE:
+    values, counts = _tally(column)
+    if not 1 < len(values) <= counts.sum() / ROWS_A_VALUE:
         return False
-    is_plain = has_wide_step(values / known.std(), counts, PLAIN_STEP)
+    is_plain = has_wide_step(values / np.nanstd(column), counts, PLAIN_STEP)
     return bool(is_plain and explained(column[:, None], 1, labels)[0] < FOLLOWED)
 
 
 def step_notes(numbers: np.ndarray, weights: pd.Series, labels: np.ndarray) -> list[str]:
     """Name the price lists among `numbers`, (n, p), in their own units. Gaps are NaN."""
-    free = np.flatnonzero(~are_favoured(weights.to_numpy())).tolist()
+    free = np.flatnonzero(~are_favoured(numbers, weights.to_numpy())).tolist()
     names = sorted(weights.index[j] for j in free if _is_price_list(numbers[:, j], labels))
     if not names:
         return []
