@@ -405,7 +405,7 @@ def test_a_few_rows_without_a_category_leave_its_dummies_a_set():
     old, same = with_regions(0, regions), with_regions(1, regions)
     dummies = list(old.filter(like="home region"))
     for table in (old, same):
-        table.loc[:5, dummies] = table.loc[:5, dummies] & False
+        table.loc[:5, dummies] = 0
     model = gceals.MixedMixture(3, random_state=0).fit(old)
     assert changes(model, same) == {}
     new = with_regions(1, [*regions, *regions, "Abroad"])

@@ -157,7 +157,8 @@ def test_active_groups_are_told_apart_beside_a_dormant_majority(share, little):
 @given(generators, st.floats(0.55, 0.9), st.floats(1e-3, 1))
 def test_the_noise_of_a_dormant_majority_does_not_squeeze_the_rest(rng, share, noise):
     n_dormant = int(500 * share)
-    x = np.r_[rng.normal(5, noise, n_dormant), rng.uniform(400, 900, 500 - n_dormant)]
+    x = np.r_[rng.normal(5, noise, n_dormant), np.resize([400, 900], 500 - n_dormant)]
+    x[n_dormant:] *= rng.lognormal(0, 0.1, 500 - n_dormant)
     low, high = fit_scale([x], "auto").apply(np.array([[400.0], [900.0]]))
     assert high - low > 1
 
@@ -178,3 +179,22 @@ def test_lowering_unrelated_columns_does_not_favour_a_price_list():
     table = table.join(pd.DataFrame(weak).add_prefix("q"))
     model = MixedMixture(3, column_weights={"q*": 0.1}, random_state=0).fit(table)
     assert adjusted_rand_score(group, model.labels_) > 0.93
+
+
+@pytest.mark.parametrize("share", [0.02, 0.06, 0.1])
+def test_a_few_big_accounts_do_not_erase_the_groups_of_the_others(share):
+    rng = np.random.default_rng(3)
+    group = rng.choice(3, 1000, p=[(1 - share) / 2, (1 - share) / 2, share])
+    revenue = np.array([100, 500, 100_000])[group] * rng.lognormal(0, 0.2, 1000)
+    low, high = fit_scale([revenue], "auto").apply(np.array([[100.0], [500.0]]))
+    assert high - low > 0.4
+
+
+def test_lowering_the_one_measurement_among_ratings_does_not_favour_a_price_list():
+    table, group = with_side_columns("fee")
+    table = table.drop(columns=["b", "x3"]).apply(
+        lambda cells: cells if cells.name == "a" else (cells / 1.5 + 2).round().clip(1, 5)
+    )
+    table["age"] = np.random.default_rng(0).normal(40 + 2 * group, 10)
+    model = MixedMixture(3, column_weights={"age": 0.5}, random_state=0).fit(table)
+    assert any("price list" in note for note in model.notes_)

@@ -40,13 +40,32 @@ def find_heap(ordered: np.ndarray) -> Heap:
     distances = np.abs(ordered - centre)
     return Heap(centre, float(np.median(distances[distances > DUST * np.ptp(ordered)])))
 
-# %% ../../nbs/data/tails.ipynb #793ed8ba
-def widened(heap: Heap, x: np.ndarray) -> Heap:
-    """Return the heap with the width of the rows outside it, if a gap parts them from it."""
-    parts = cut_groups(np.sort(np.abs(heap.logs(x))), 2)
+# %% ../../nbs/data/tails.ipynb #0903cf0a
+NORMAL_LEFT = 1 - 2 / np.pi
+STANDARD_ERRORS = 4
+MANY = 0.25  # of the rows
+
+
+def lumpiness(ordered: np.ndarray) -> float:
+    """Return Eq. 2 for sorted values. Equal values have none."""
+    n, total = len(ordered), len(ordered) * ordered.var()
+    if total == 0:
+        return 0.0
+    left = max(sum(len(part) * part.var() for part in cut_groups(ordered, 2)) / total, DUST)
+    return max(0.0, float(n * np.log(NORMAL_LEFT / left) - STANDARD_ERRORS * np.sqrt(n)))
+
+
+def widened(heap: Heap, ordered: np.ndarray) -> Heap:
+    """Return the heap with the width of its outer part, if that has more to lose."""
+    sizes = np.abs(heap.logs(ordered))
+    parts = cut_groups(np.sort(sizes), 2)
     if len(parts) < 2 or not lie_apart(parts):
         return heap
-    return Heap(heap.centre, float(heap.width * np.expm1(np.median(parts[1]))))
+    inner, outer = ordered[sizes < parts[1][0]], parts[1]
+    has_many = len(outer) >= MANY * len(ordered)
+    if lumpiness(outer) > lumpiness(inner) or (has_many and not lumpiness(inner)):
+        return Heap(heap.centre, float(heap.width * np.expm1(np.median(outer))))
+    return heap
 
 # %% ../../nbs/data/tails.ipynb #2bc03cf0
 LONG_TAIL = 5  # widths in a standard deviation

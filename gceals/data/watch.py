@@ -139,6 +139,8 @@ def _dummy_changes(fitted: dict[str, Summary], seen: dict[str, Summary]) -> dict
             f"{new / n_rows:.0%} of the rows say yes to none of these, against "
             f"{old / n_fitted:.0%} in the fit, so their category may have a new level"
         )
+        if old:
+            words += ", or more of a level or of gaps that have no dummy"
         if n_rows >= MIN_ROWS and chance < risk_of_a_test(len(fitted)):
             changes |= dict.fromkeys(own, Change("unseen levels", chance, words))
     return changes

@@ -53,7 +53,7 @@ def are_favoured(numbers: np.ndarray, weights: np.ndarray) -> np.ndarray:
     if (weights >= 1).all():
         return np.asarray(weights > 1)
     rivals = weights[[not widest_step(*_tally(column)) for column in numbers.T]]
-    return np.asarray(weights > min(1, rivals.max() if len(rivals) else np.median(weights)))
+    return np.asarray(weights > min(1, rivals.max(initial=np.median(weights))))
 
 # %% ../../../nbs/models/mixture/steps.ipynb #4da1f2e3
 WIDE_STEP = 1  # standard deviation
