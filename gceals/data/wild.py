@@ -7,23 +7,102 @@ __all__ = []
 
 # %% ../../nbs/data/wild.ipynb #3ed592af
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from itertools import product
+from itertools import product, takewhile
 
 import numpy as np
 
 # %% ../../nbs/data/wild.ipynb #ae80e9cd
-FEWEST_REPEATS = 3
-CODE_GAP = 3  # spans, for any repeated value
-NINES_GAP = 1  # spans, for one that is spelled like a code
-WILD_GAP = 10  # spans, for any cell at all
-MANY_VALUES = 10  # with fewer the span is a few steps, and a true count can lie several spans out
-LEAST_NEGATIVE_CODE = -9
+SPELLED = re.compile(r"-?(9+[78]?|77+|88+)(\.9+)?")
+COMPANION = re.compile(r"-?(9+\d|([1-6])\2+)|-[1-8]")
+LAST_DIGITS = (-7, -8, -9)
 
 
 def _spelled_as_code(value: float) -> bool:
-    return re.fullmatch(r"-?(9+[78]?|77+|88+)(\.9+)?", f"{value:.15g}") is not None
+    return SPELLED.fullmatch(f"{value:.15g}") is not None
+
+
+def _may_be_in_family(value: float) -> bool:
+    return _spelled_as_code(value) or COMPANION.fullmatch(f"{value:.15g}") is not None
+
+
+def _family(values: Iterable[float]) -> set[float]:
+    """Return those of the values that are spelled like codes, and their companions."""
+    members = set(filter(_may_be_in_family, values))
+    has_head = any(_spelled_as_code(value) or value in LAST_DIGITS for value in members)
+    counts_down = -1 in members and len(members) > 1
+    return members if has_head or counts_down else set()
+
+# %% ../../nbs/data/wild.ipynb #d10ba5bd
+FEWEST_REPEATS = 3
+MANY_VALUES = 10  # with fewer the span is a few steps, and a true count can lie several spans out
+BY_CHANCE = 0.01  # the most that Eq. 2 may give
+
+
+def _empty_steps(ends: np.ndarray, rest: np.ndarray) -> float:
+    """Count the empty steps between the negative values `ends` and the greater values `rest`."""
+    step = np.diff(np.unique(np.r_[ends, 0, rest[:MANY_VALUES]])).min()
+    nearest = rest[rest != 0][0]
+    n_taken = np.count_nonzero(rest < nearest)
+    return float(np.round((nearest - ends[-1]) / step) - 1 - n_taken)
+
+
+def _is_no_tail(ends: np.ndarray, counts: np.ndarray, rest: np.ndarray) -> bool:
+    """Apply Eq. 2."""
+    filled = len(ends) / (len(ends) + _empty_steps(ends, rest))
+    return bool(filled ** counts.sum() <= BY_CHANCE)
+
+# %% ../../nbs/data/wild.ipynb #42e8e56e
+FEW_CODES = 3  # as in 97, 98 and 99; more could be the values of a group
+MOST_SMALL_CODES = 0.25  # of a column's cells
+HUMP = 3  # times the count at either end
+WIDEST_STEP = 2  # of a scale, as in -3, -1, 1 and 3
+
+
+def _is_list(rest: np.ndarray) -> bool:
+    """Tell whether the sorted values are a few separate ones, and no scale or measurement."""
+    return len(rest) < MANY_VALUES and not (np.diff(rest) == 1).any()
+
+
+def _is_mirror(ends: np.ndarray, rest: np.ndarray) -> bool:
+    sizes = -ends[::-1]
+    nearest = np.split(sizes, 1 + np.flatnonzero(np.diff(sizes) > WIDEST_STEP))[0]
+    return len(np.setxor1d(nearest, rest[rest > 0])) <= 1
+
+
+def _may_lie_below(ends: np.ndarray, rest: np.ndarray) -> bool:
+    """Tell whether the values `ends` are negative, and of another kind than the greater `rest`."""
+    if ends[-1] >= min(0, rest[0]) or _is_list(rest) or _is_mirror(ends, rest):
+        return False
+    return bool(rest[0] >= 0 or np.isin(np.diff(rest), (1, WIDEST_STEP)).all())
+
+
+def _looks_like_group(ends: np.ndarray, counts: np.ndarray, n_cells: int) -> bool:
+    if counts[ends > max(LAST_DIGITS)].sum() > MOST_SMALL_CODES * n_cells:
+        return True
+    is_long_run = len(ends) > FEW_CODES and np.diff(ends).max() <= WIDEST_STEP
+    return bool(is_long_run and counts.max() >= HUMP * max(counts[0], counts[-1]))
+
+# %% ../../nbs/data/wild.ipynb #80d1e618
+SHORT_SCALE = 4  # steps; beside so few, -1 may be an answer like the others
+
+
+def _are_negative_codes(
+    ends: np.ndarray, counts: np.ndarray, rest: np.ndarray, n_cells: int
+) -> bool:
+    """Tell whether the family `ends` is no part of the column whose other values are `rest`."""
+    if not _may_lie_below(ends, rest) or _looks_like_group(ends, counts, n_cells):
+        return False
+    if len(rest) > SHORT_SCALE and ends[-1] == -1 and ends[-2] in LAST_DIGITS:
+        return _is_no_tail(ends[:-1], counts[:-1], rest)
+    return _is_no_tail(ends, counts, rest)
+
+# %% ../../nbs/data/wild.ipynb #1c9d10ab
+CODE_GAP = 3  # spans, for any repeated value
+NINES_GAP = 1  # spans, for one that is spelled like a code
+RUN_GAP = 5  # spans; 91 has 8 beside a scale from 0 to 10, and under 4 beside 0 to 20
+WILD_GAP = 10  # spans, for any cell at all
 
 
 def _are_prices(values: np.ndarray) -> bool:
@@ -36,34 +115,50 @@ def _span(rest: np.ndarray) -> float:
     return float(np.ptp(rest))
 
 
-def _are_codes(ends: np.ndarray, counts: np.ndarray, rest: np.ndarray) -> bool:
+def _family_gap(ends: np.ndarray, rest: np.ndarray) -> float:
+    """Return the gap that the family `ends` needs, which is infinite if its spelling is no sign."""
+    if ends[0] > 0 and _are_prices(rest):
+        return np.inf
+    if all(map(_spelled_as_code, ends)):
+        return 0 if ends[-1] < 0 <= rest[0] else NINES_GAP
+    if _is_list(rest) or np.abs(ends).min() < -min(LAST_DIGITS):  # single digits lie near anything
+        return np.inf
+    return RUN_GAP if (np.diff(ends) == 1).any() else NINES_GAP
+
+
+def _are_codes(ends: np.ndarray, counts: np.ndarray, rest: np.ndarray, n_cells: int) -> bool:
     """Tell whether the values `ends`, all on one side of the sorted values `rest`, are codes."""
     if not len(ends):
         return True
     if counts.max() < FEWEST_REPEATS or (ends == 0).any():
         return False
     gap = max(ends.min() - rest[-1], rest[0] - ends.max()) / _span(rest)
-    if all(map(_spelled_as_code, ends)) and not (ends.min() > 0 and _are_prices(rest)):
-        only_negatives = ends.max() <= LEAST_NEGATIVE_CODE and rest[0] >= 0
-        return bool(gap >= NINES_GAP or only_negatives)
-    if len(ends) >= len(rest):  # a list of prices, of which two happen to be close
+    is_family = len(_family(ends)) == len(ends)
+    if is_family and gap >= _family_gap(ends, rest):
+        return True
+    if is_family and _are_negative_codes(ends, counts, rest, n_cells):
+        return True
+    if len(ends) > FEW_CODES or len(ends) >= len(rest):  # a group, or a list of prices
         return False
     needed = CODE_GAP if len(rest) >= MANY_VALUES else WILD_GAP
     return bool(counts.min() >= FEWEST_REPEATS and gap >= needed)
 
 # %% ../../nbs/data/wild.ipynb #3e0491bf
-MOST_CODES = 3  # at each end, as in 97, 98 and 99
+def _most_codes(inwards: np.ndarray) -> int:
+    """Return how many values may be codes, of those that are listed from one end `inwards`."""
+    return max(FEW_CODES, len(list(takewhile(_may_be_in_family, inwards))))
 
 
 def own_codes(column: np.ndarray) -> list[float]:
-    """Return the repeated values that stand far out at either end. Empty cells are NaN."""
+    """Return the repeated values that stand apart at either end. Empty cells are NaN."""
     values, counts = np.unique(column[~np.isnan(column)], return_counts=True)
-    if max(*counts[:MOST_CODES], *counts[-MOST_CODES:]) < FEWEST_REPEATS:
+    most_low, most_high, n_cells = _most_codes(values), _most_codes(values[::-1]), counts.sum()
+    if max(*counts[:most_low], *counts[-most_high:]) < FEWEST_REPEATS:
         return []
-    for n_low, n_high in product(range(MOST_CODES, -1, -1), repeat=2):
+    for n_low, n_high in product(range(most_low, -1, -1), range(most_high, -1, -1)):
         stop = max(0, len(values) - n_high)
         ends, rest = (slice(n_low), slice(stop, None)), values[n_low:stop]
-        if len(rest) > 1 and all(_are_codes(values[end], counts[end], rest) for end in ends):
+        if len(rest) > 1 and all(_are_codes(values[e], counts[e], rest, n_cells) for e in ends):
             return [float(value) for end in ends for value in values[end]]
     return []
 
@@ -80,18 +175,12 @@ def is_cut_off(value: float, others: np.ndarray) -> bool:
     distances = np.sort(np.abs(others - value))
     return bool(distances[0] > distances[MANY_VALUES - 1] - distances[0])
 
-
-def _holds_code(column: np.ndarray, code: float) -> bool:
-    """Tell whether another column's code is one here too."""
-    hits = column == code
-    if not hits.any():
+# %% ../../nbs/data/wild.ipynb #625db7eb
+def _holds_long_code(cells: np.ndarray, code: float) -> bool:
+    hits = cells == code
+    if hits.all() or not hits.any():
         return False
-    others = column[~hits & ~np.isnan(column)]
-    if not len(others):
-        return False
-    if abs(code) < LONG_CODE:
-        are_few = FEWEST_REPEATS <= hits.sum() <= MOST_SCATTERED * (hits.sum() + len(others))
-        return bool(are_few and is_cut_off(code, np.unique(others)))
+    others = cells[~hits]
     if not others.min() <= code <= others.max():
         return True
     nearby = others[np.argsort(np.abs(others - code))[: NEARBY * hits.sum()]]
@@ -99,24 +188,55 @@ def _holds_code(column: np.ndarray, code: float) -> bool:
     return bool(hits.sum() >= max(FEWEST_REPEATS, 2 * usual))
 
 
-def _is_lent(code: float) -> bool:
-    return abs(code) >= LONG_CODE or _spelled_as_code(code)
+def _holds_short_codes(
+    ends: np.ndarray, counts: np.ndarray, rest: np.ndarray, n_cells: int
+) -> bool:
+    """Tell whether other columns' codes `ends`, all on one side of `rest`, are codes here too."""
+    if _may_lie_below(ends, rest) and _empty_steps(ends, rest) > 0:
+        return True
+    are_few = counts.sum() >= FEWEST_REPEATS and counts.max() <= MOST_SCATTERED * n_cells
+    return bool(are_few) and all(is_cut_off(code, rest) for code in ends)
+
+
+def _short_codes(cells: np.ndarray, lent: list[float]) -> set[float]:
+    """Return those of the `lent` short codes that are codes among these cells."""
+    if not np.isin(cells, lent).any():
+        return set()
+    values, counts = np.unique(cells, return_counts=True)
+    kept = np.flatnonzero(~np.isin(values, lent))
+    if len(kept) < 2:
+        return set()
+    rest, found = values[kept[0] : kept[-1] + 1], set()
+    for end in values < rest[0], values > rest[-1]:
+        if end.any() and _holds_short_codes(values[end], counts[end], rest, len(cells)):
+            found.update(values[end].tolist())
+    return found
+
+
+def _borrowed(column: np.ndarray, proven: set[float]) -> set[float]:
+    """Return those of the codes `proven` in other columns that are codes in this one too."""
+    if not proven:
+        return set()
+    cells = column[~np.isnan(column)]
+    long = {code for code in proven if abs(code) >= LONG_CODE and _holds_long_code(cells, code)}
+    short = [code for code in _family(proven) if abs(code) < LONG_CODE]
+    return long | _short_codes(cells[~np.isin(cells, list(long))], short)
 
 
 def find_codes(columns: Sequence[np.ndarray]) -> list[list[float]]:
     """Return each column's codes for a missing value."""
-    proven = [own_codes(column) for column in columns]
-    lent = {code for codes in proven for code in codes if _is_lent(code)}
+    own = [own_codes(column) for column in columns]
+    proven = {code for codes in own for code in codes}
     return [
-        sorted({*codes, *(code for code in lent - set(codes) if _holds_code(column, code))})
-        for column, codes in zip(columns, proven, strict=True)
+        sorted({*codes, *_borrowed(column, proven)})
+        for column, codes in zip(columns, own, strict=True)
     ]
 
 # %% ../../nbs/data/wild.ipynb #92705099
 def outcome_codes(column: np.ndarray, proven: set[float]) -> tuple[list[float], list[float]]:
     """Return a column's sure codes and its doubtful ones, given those `proven` elsewhere."""
-    spelled = set(filter(_spelled_as_code, own_codes(column)))
-    lent = {code for code in proven if _is_lent(code) and _holds_code(column, code)}
+    spelled = _family(own_codes(column))
+    lent = _borrowed(column, proven)
     others = column[~np.isin(column, list(lent)) & ~np.isnan(column)]
     low, high = others.min(initial=np.inf), others.max(initial=-np.inf)
     sure = {code for code in lent if not low < code < high} | {c for c in spelled if c < 0}
