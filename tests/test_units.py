@@ -147,3 +147,13 @@ def test_the_saved_model_and_its_sql_read_the_cells_alike(tmp_path):
     found = pd.read_sql(to_sql(model, "birds", dialect="sqlite"), database)
     database.close()
     assert (found["cluster"] == model.labels_).all()
+
+
+@quick
+@given(generators)
+def test_negative_cells_are_no_second_unit_but_refunds_hide_none(rng):
+    amounts, are_few = rng.lognormal(4, 0.4, 600), rng.random(600) < 0.05
+    assert two_scales(np.where(are_few, rng.choice([-1, -2, -3], 600), amounts)) is None
+    assert two_scales(np.where(are_few, -100 * amounts, amounts)) is None
+    in_cents = amounts * np.where(np.arange(600) < 200, 100, 1)
+    assert two_scales(np.where(are_few, -in_cents, in_cents)) is not None

@@ -42,6 +42,12 @@ class TwoScales:
         return Fences(-self.cut, self.cut) if self.most_are_small else Fences(low=self.cut)
 
 
+def _has_negative_part(column: np.ndarray, cut: float) -> bool:
+    sizes = np.abs(column)
+    parts = column[(sizes > 0) & (sizes < cut)], column[sizes > cut]
+    return any(np.median(part) < 0 for part in parts)
+
+
 def two_scales(column: np.ndarray) -> TwoScales | None:
     """Return the two scales of a column, if it has two. Gaps are NaN."""
     logs = np.sort(np.log(np.abs(column[np.abs(column) > 0])))
@@ -61,6 +67,8 @@ def two_scales(column: np.ndarray) -> TwoScales | None:
     if not (is_as_wide and LEAST_FACTOR <= factor <= GREATEST_FACTOR):
         return None
     cut, spread = np.exp((small[-1] + large[0]) / 2), max(parts, key=len).std()
+    if _has_negative_part(column, cut):
+        return None
     error = spread * np.sqrt(scarcity)
     return TwoScales(float(cut), float(factor), float(error), len(small) >= len(large))
 
