@@ -206,3 +206,25 @@ def test_the_verdict_names_the_column_in_use_and_not_its_copy():
     metres = rng.normal(8 * side)
     data = TableEncoder("standard").fit_encode(np.c_[3.28 * metres, metres])
     assert against_chance(data, side, ["feet", "metres"], np.array([0, 1])).columns == ("metres",)
+
+
+@quick
+@given(st.integers(0, 10**6), st.integers(2, 3), st.integers(3, 5))
+def test_a_few_categories_that_follow_groups_get_no_warning(seed, k, width):
+    rng, groups = np.random.default_rng(seed), np.arange(600) % k
+    codes = np.where(rng.random((width, 600)) < 0.97, groups, rng.integers(k, size=(width, 600)))
+    assert judged(np.array(list("abc"))[codes.T], k).warning is None
+
+
+@pytest.mark.parametrize("bend", ["yes or no", "levels"])
+@pytest.mark.parametrize("correlation", [0, 0.5, 0.8])
+def test_a_few_correlated_categories_are_no_heaps(bend, correlation):
+    rng = np.random.default_rng(0)
+    own, shared = rng.normal(size=(600, 4)), rng.normal(size=(600, 1))
+    table = BENDS[bend](np.sqrt(1 - correlation) * own + np.sqrt(correlation) * shared)
+    assert judged(table, 2).table == NO_STRUCTURE
+
+
+def test_the_levels_of_one_category_are_no_heaps():
+    codes = np.random.default_rng(0).integers(3, size=(600, 4))
+    assert judged(np.array(list("abc"))[codes], codes[:, 0]).table == NO_STRUCTURE

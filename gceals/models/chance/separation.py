@@ -54,6 +54,8 @@ class Contrast:
     separation: float
     chance: float  # the reference's separation
     score: float
+    clearance: float = 0.0  # the mean of all rows, those at and beyond their means too
+    chance_clearance: float = 0.0
 
 
 def _mean(values: np.ndarray, weights: np.ndarray, repeats: int = 1) -> tuple[float, float]:
@@ -77,7 +79,8 @@ def contrast(real: np.ndarray, weights: np.ndarray, made: np.ndarray, repeats: i
     (mean, count), (made_mean, made_count) = _mean(real, weights, repeats), _mean(made, ones)
     variance = max(np.r_[real, made, 0].var(), LEAST_VARIANCE)
     score = (mean - made_mean) / np.sqrt(variance * (1 / count + 1 / made_count))
-    return Contrast(_separation(real, weights), _separation(made, ones), float(score))
+    separation, chance = _separation(real, weights), _separation(made, ones)
+    return Contrast(separation, chance, float(score), float(mean), float(made_mean))
 
 # %% ../../../nbs/models/chance/separation.ipynb #49903c03
 MAX_COLUMNS, MAX_FEATURES = 40, 120  # numbers and dummies; these two bound the time

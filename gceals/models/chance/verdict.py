@@ -141,6 +141,8 @@ def _straight_words(groups: np.ndarray, pooled: Contrast, each: list[Contrast]) 
 
 # %% ../../../nbs/models/chance/verdict.ipynb #7d58926a
 CAMP_VALLEY = 0.15
+HEAP = 0.85  # yes/no answers that are cut from scores with a correlation of 0.9 have about 0.7
+HEAP_GAIN = 0.5  # clusters that follow one category alone are heaps in a shuffle too
 NEARLY_EMPTY = 0.8  # a fifth as many torn rows as the reference has
 
 
@@ -149,6 +151,13 @@ def _camp_words(views: list[Half], two: np.ndarray) -> list[str]:
     parted = all(found.separation >= CAMP_VALLEY for found in each)
     passed = parted and _passes(pooled, LONE_SCORE, max(DEEP_VALLEY, pooled.chance + VALLEY))
     return [WEAK if passed else NO_STRUCTURE] * len(two)
+
+
+def _heap_words(views: list[Half], clusters: np.ndarray) -> list[str]:
+    pooled, each = straight(against_shuffle(views), clusters)
+    are_heaps = all(found.clearance >= HEAP for found in each)
+    passed = are_heaps and pooled.clearance >= pooled.chance_clearance + HEAP_GAIN
+    return [WEAK if passed else NO_STRUCTURE] * len(clusters)
 
 
 def _curved_words(pooled: Contrast, each: list[Contrast]) -> list[str]:
@@ -169,7 +178,7 @@ def _border_evidence(
         pooled, each = curved(views, len(own), rng)
         bent = _curved_words(pooled, each)
         own = [each[k] if bent[k] == CLEAR != words[0][k] else own[k] for k in range(len(own))]
-        words += [bent, _camp_words(views, levels[-1])]
+        words += [bent, _camp_words(views, levels[-1]), _heap_words(views, levels[0])]
     return words, own
 
 # %% ../../../nbs/models/chance/verdict.ipynb #4b452151
