@@ -60,6 +60,7 @@ parts:
       - file: nbs/data/scaling
       - file: nbs/data/groups
       - file: nbs/data/tails
+      - file: nbs/data/sizes
       - file: nbs/data/outliers
       - file: nbs/data/units
       - file: nbs/models/screens/copies
@@ -78,6 +79,7 @@ parts:
       - file: nbs/models/screens/cautions
       - file: nbs/models/mixture/columns
       - file: nbs/models/mixture/steps
+      - file: nbs/models/mixture/spreads
       - file: nbs/models/mixture/em
       - file: nbs/models/mixture/floors
       - file: nbs/models/mixture/filling
@@ -85,6 +87,7 @@ parts:
       - file: nbs/models/mixture/maps
       - file: nbs/models/mixture/candidates
       - file: nbs/models/mixture/search
+      - file: nbs/models/mixture/batteries
       - file: nbs/models/mixture/target
       - file: nbs/models/mixture/counts
       - file: nbs/models/mixture/resume

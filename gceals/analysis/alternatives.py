@@ -109,7 +109,7 @@ def _marks(rivals: list[_Rival], whole: Search) -> pd.DataFrame:
     graph, marks = whole.candidates.graph, []
     for rival in rivals:
         seen_whole = whole.em.run(rival.mixture.r, max_iter=1)
-        mark = judge(seen_whole, graph, whole.baseline, whole.em.weights)
+        mark = judge(seen_whole, graph, whole.baseline, whole.em)
         mark["agreement"] = neighbour_agreement(graph, rival.mixture.labels)
         marks.append(mark | {"short": rival.search.n_short(rival.mixture)})
     table = pd.DataFrame(marks)

@@ -13,6 +13,7 @@ import numpy as np
 from sklearn.preprocessing import MinMaxScaler, StandardScaler
 
 from .groups import has_groups_to_keep, is_rating
+from .sizes import amounts_of_one_size, widths_of_logs
 from .tails import heap_of_long_tail
 
 # %% ../../nbs/data/scaling.ipynb #433c4388
@@ -92,6 +93,12 @@ class Scale:
         bent = _bend(z, np.log1p(np.abs(z)), _exponents(z, self.power, self.left_power))
         return np.clip((bent - self.bent_centre) / self.bent_spread, -FARTHEST, FARTHEST)
 
+    def log_slopes(self, x: np.ndarray) -> np.ndarray:
+        """Return the log of the slope of `apply` at rows without gaps, (n, p)."""
+        z = (x - self.centre) / self.spread
+        bend = (_exponents(z, self.power, self.left_power) - 1) * np.log1p(np.abs(z))
+        return np.asarray(bend - np.log(self.spread * self.bent_spread))
+
     def straighten(self, scaled: np.ndarray) -> np.ndarray:
         """Return scaled rows, (n, p), as they were before the bend."""
         bent = scaled * self.bent_spread + self.bent_centre
@@ -169,12 +176,41 @@ def _fit_block(x: np.ndarray, scaling: str, rows: np.ndarray) -> np.ndarray:
     return np.array([median, *curves, low, high])
 
 
+def _some_rows(n_rows: int) -> np.ndarray:
+    return np.sort(np.random.default_rng(0).choice(n_rows, min(n_rows, BEND_ROWS), replace=False))
+
+
 def _fit_unweighted(columns: list[np.ndarray], scaling: str) -> Scale:
     n_rows = len(columns[0])
-    rows = np.sort(np.random.default_rng(0).choice(n_rows, min(n_rows, BEND_ROWS), replace=False))
+    rows = _some_rows(n_rows)
     step = max(1, BLOCK_CELLS // n_rows)
     blocks = (np.array(columns[j : j + step]).T for j in range(0, len(columns), step))
     return Scale(*np.hstack([_fit_block(block, scaling, rows) for block in blocks]))
+
+# %% ../../nbs/data/scaling.ipynb #f91623c8
+MOST_NUMBERS = 128  # in a table that is searched for a common size
+
+
+def _rows_by_weight(weights: np.ndarray) -> np.ndarray:
+    steps = (np.arange(BEND_ROWS) + 0.5) / BEND_ROWS
+    return np.asarray(np.searchsorted(weights.cumsum(), steps * weights.sum()))
+
+
+def _log_common_size(scale: Scale, x: np.ndarray) -> None:
+    """Overwrite the curves of the amounts among the columns of `x` that logarithms suit better."""
+    amounts = amounts_of_one_size(x)
+    if not len(amounts):
+        return
+    x, own = x[:, amounts], scale.take(amounts)
+    full = x[~np.isnan(x).any(axis=1)]
+    widths = widths_of_logs(full, own.apply(full), own.log_slopes(full))
+    if widths is None:
+        return
+    logs = np.log1p(x / widths)
+    scale.centre[amounts], scale.spread[amounts] = 0, widths
+    scale.power[amounts] = scale.left_power[amounts] = 0
+    scale.bent_centre[amounts] = np.nanmean(logs, axis=0)
+    scale.bent_spread[amounts] = np.nanstd(logs, axis=0)
 
 # %% ../../nbs/data/scaling.ipynb #7faa676c
 def _quantiles(column: np.ndarray, weights: np.ndarray) -> np.ndarray:
@@ -198,8 +234,12 @@ def fit_scale(
     if not columns:
         return Scale(*np.empty((len(fields(Scale)), 0)))
     usual = columns if outliers is None else list(map(_without, columns, outliers))
-    if weights is not None:
-        usual = [_quantiles(column, weights) for column in usual]
-    scale = _fit_unweighted(usual, scaling)
+    if weights is None:
+        scale = _fit_unweighted(usual, scaling)
+    else:
+        scale = _fit_unweighted([_quantiles(column, weights) for column in usual], scaling)
+    if scaling == "auto" and len(columns) <= MOST_NUMBERS:
+        rows = _some_rows(len(columns[0])) if weights is None else _rows_by_weight(weights)
+        _log_common_size(scale, np.column_stack([column[rows] for column in usual]))
     least, greatest = np.array([(np.nanmin(column), np.nanmax(column)) for column in columns]).T
     return replace(scale, low=np.minimum(scale.low, least), high=np.maximum(scale.high, greatest))

@@ -14,19 +14,35 @@ from sklearn.utils.extmath import randomized_svd
 
 from gceals.data.encoded import Encoded
 from gceals.data.groups import MOST_STEPS, PILE, is_rating
+from gceals.models.mixture.spreads import left_by_gaps, left_by_size
 from gceals.models.mixture.steps import are_favoured, has_wide_step, without_strays
 
 # %% ../../../nbs/models/mixture/columns.ipynb #77740d86
 LEAST_VARIANCE = 0.03
 TIE_VARIANCE = 0.2
+USUAL_LEFT = 0.5  # of a column's variance; any two columns' first axis leaves no more
 ROUNDING = 1 / 12  # the variance of a uniform error of width 1
 
 
-def variance_floor(values: np.ndarray, counts: np.ndarray) -> float:
-    """Return Eq. 1 for the sorted distinct values of a standardised column."""
+def variance_floor(
+    values: np.ndarray, counts: np.ndarray, by_gaps: float = 1, by_size: float = 1
+) -> float:
+    """Return Eq. 1 for the sorted distinct values of a standardised column, and the shares left."""
     shares = counts / counts.sum()
     rounding = ROUNDING * shares @ np.gradient(values) ** 2
-    return float(LEAST_VARIANCE + rounding + TIE_VARIANCE * shares @ shares)
+    least = LEAST_VARIANCE * min(1, by_gaps / USUAL_LEFT, by_size / USUAL_LEFT)
+    ties = TIE_VARIANCE * min(1, by_gaps / USUAL_LEFT) * shares @ shares
+    return float(least + rounding + ties)
+
+
+def _floors(
+    tallies: list[tuple[np.ndarray, np.ndarray]], z: np.ndarray, careful: bool
+) -> np.ndarray:
+    """Return the floor of each column of `z`, given its values and their counts."""
+    if not careful:
+        return np.array([variance_floor(*tally) for tally in tallies])
+    pairs = zip(tallies, left_by_size(z), strict=True)
+    return np.array([variance_floor(*own, left_by_gaps(np.repeat(*own)), u) for own, u in pairs])
 
 # %% ../../../nbs/models/mixture/columns.ipynb #cd7e81c5
 TOWERS = 2  # a pile is this many times as frequent as any other value
@@ -156,7 +172,7 @@ def fit_layout(
     careful: bool = False,
     piles: bool = True,
 ) -> Layout:
-    """Decide how to treat each number. `careful` adds the rules for ratings, steps and zeros.
+    """Decide how to treat each number. `careful` adds the rules of `scaling="auto"`.
 
     Without `piles`, no number becomes a category.
     """
@@ -171,11 +187,11 @@ def fit_layout(
     steps = _as_categories(varied, favoured, careful) if piles else {}
     left = {j: tally for j, tally in varied.items() if j not in steps}
     continuous = np.isin(np.arange(p), list(left))
-    floors = [variance_floor(values, counts) for values, counts in left.values()]
+    floors = _floors(list(left.values()), z[:, continuous], careful)
     ratings = [careful and is_rating(values) for values, _ in left.values()]
     flagged = often_missing(data) & use_gaps
     layout = Layout(
-        *(centre, spread, continuous, flagged, steps, None, np.array(floors)),
+        *(centre, spread, continuous, flagged, steps, None, floors),
         ratings=np.array(ratings) if sum(ratings) >= BATTERY else None,
         weights=weights[:p][continuous],
         level_weights=np.r_[weights[p:], weights[list(steps)], weights[:p][flagged]],

@@ -17,6 +17,7 @@ from scipy.special import entr
 
 from gceals.data.encoded import Encoded
 from gceals.data.scaling import Scale
+from gceals.models.mixture.batteries import battery_credit
 from gceals.models.mixture.candidates import Candidates
 from gceals.models.mixture.columns import Layout, fit_layout
 from gceals.models.mixture.em import EM, Mixture, log_kernel
@@ -39,15 +40,14 @@ def neighbour_agreement(graph: sparse.csr_array, labels: np.ndarray) -> float:
 LEAST_SCALE = 1  # nat; smaller gains are not blown up to look decisive
 
 
-def judge(
-    mixture: Mixture, graph: sparse.csr_array, baseline: float, weights: np.ndarray
-) -> dict[str, float]:
-    """Mark a mixture. `baseline` is the mean log-likelihood of a single cluster."""
-    balance = entr(np.average(mixture.r, axis=0, weights=weights)).sum()
-    overlap = np.average(entr(mixture.r).sum(axis=1), weights=weights)
+def judge(mixture: Mixture, graph: sparse.csr_array, baseline: float, em: EM) -> dict[str, float]:
+    """Mark a mixture that `em` found. `baseline` is the fit of a single cluster."""
+    balance = entr(np.average(mixture.r, axis=0, weights=em.weights)).sum()
+    overlap = np.average(entr(mixture.r).sum(axis=1), weights=em.weights)
+    fit = mixture.trace[-1] + battery_credit(em, mixture.r)
     return {
         "balance": balance,
-        "gain": mixture.trace[-1] - overlap + balance - baseline,
+        "gain": fit - overlap + balance - baseline,
         "agreement": neighbour_agreement(graph, mixture.labels),
     }
 
@@ -170,7 +170,8 @@ class Search:
         self.baseline = self._fit_of_one_cluster()
 
     def _fit_of_one_cluster(self) -> float:
-        return self.em.run(np.ones((len(self.problem.data), 1)), QUICK.max_iter).trace[-1]
+        one = self.em.run(np.ones((len(self.problem.data), 1)), QUICK.max_iter)
+        return one.trace[-1] + battery_credit(self.em, one.r)
 
     @property
     def may_change_tails(self) -> bool:
@@ -207,7 +208,7 @@ class Search:
         runs = {key: self.refine(np.eye(n_clusters)[z], effort) for key, z in distinct.items()}
         graph = self.candidates.graph
         marks = {
-            key: judge(run, graph, self.baseline, self.em.weights)
+            key: judge(run, graph, self.baseline, self.em)
             | {"at_start": neighbour_agreement(graph, distinct[key]), "short": self.n_short(run)}
             for key, run in runs.items()
         }
