@@ -102,6 +102,7 @@ parts:
       - file: nbs/replication/speed
   - caption: Explaining clusters
     chapters:
+      - file: nbs/analysis/shortening
       - file: nbs/analysis/wording
       - file: nbs/analysis/traits
       - file: nbs/analysis/rules

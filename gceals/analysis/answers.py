@@ -14,8 +14,9 @@ import pandas as pd
 
 from gceals.analysis.profiles import Description, column_use, notes_of
 from gceals.analysis.refit import is_about_a_change
+from gceals.analysis.shortening import ShortNames
 from gceals.analysis.stability import DISSOLVES
-from gceals.analysis.wording import listed, percent, shorten
+from gceals.analysis.wording import listed, percent
 from gceals.data.columns import Role
 from gceals.data.doubts import counted
 from gceals.models.base import TableClusterer
@@ -88,7 +89,7 @@ def emptied_cells(model: TableClusterer, table: Any) -> dict[str, int]:
     return {name: count for name, count in counts.items() if count}
 
 
-def _ignored_columns(model: TableClusterer) -> str:
+def _ignored_columns(model: TableClusterer, short: ShortNames) -> str:
     use, columns = column_use(model), model.encoder_.columns_
     reasons = {c.name: _WHY.get(c.role, c.role.value) for c in columns if not c.role.is_used}
     for name, note in use.loc[use["weight"] == 0, "note"].items():
@@ -96,22 +97,22 @@ def _ignored_columns(model: TableClusterer) -> str:
     if not reasons:
         return ""
     by_reason = pd.Series(list(reasons), list(reasons.values())).groupby(level=0, sort=False)
-    parts = [f"{listed(map(shorten, names), MAX_NAMED)} ({why})" for why, names in by_reason]
+    parts = [f"{listed(map(short.column, names), MAX_NAMED)} ({why})" for why, names in by_reason]
     if len(parts) > MAX_NAMED:
         parts[MAX_NAMED:] = ["and others, listed at the end"]
     total = counted(len(columns), "column")
     return f"{len(reasons):,} of {total}: {'; '.join(parts)}."
 
 
-def _ignored(model: TableClusterer, emptied: Mapping[str, int]) -> str:
+def _ignored(model: TableClusterer, emptied: Mapping[str, int], short: ShortNames) -> str:
     cells = []
     if emptied:
-        names = listed(map(shorten, emptied), MAX_NAMED)
+        names = listed(map(short.column, emptied), MAX_NAMED)
         total = counted(sum(emptied.values()), "cell")
         cells.append(f"Read as empty, for holding a code or a far value: {total} of {names}.")
     if any(map(is_outlier_note, notes_of(model))):
         cells.append("The clusters were fitted without a few outlying cells.")
-    if columns := _ignored_columns(model):
+    if columns := _ignored_columns(model, short):
         return " ".join([columns, *cells])
     return " ".join(["No column.", *cells]) if cells else "Nothing: every column was used."
 
@@ -137,12 +138,12 @@ def _how_sure(verdict: Verdict) -> str:
 NEARLY_ALL = 0.9  # of what the clusters explain
 
 
-def _one_column(model: TableClusterer, verdict: Verdict) -> str:
+def _one_column(model: TableClusterer, verdict: Verdict, short: ShortNames) -> str:
     """Name the one column, of several, that makes the clusters, unless the verdict has."""
     use = column_use(model)
     if verdict.columns or len(use) < 2 or use["importance"].max() < NEARLY_ALL:
         return ""
-    return f" They rest almost wholly on {shorten(use['importance'].idxmax())}."
+    return f" They rest almost wholly on {short.column(use['importance'].idxmax())}."
 
 
 def _outcome(description: Description) -> str:
@@ -154,8 +155,11 @@ def _outcome(description: Description) -> str:
     levels = [rows for _, rows in own.groupby("level", dropna=False)]
     widest = max(levels, key=lambda rows: rows["value"].max() - rows["value"].min())
     low, high = widest.sort_values("value").iloc[[0, -1]].to_records()
-    name = shorten(low.column)
-    measure = f"the average {name}" if pd.isna(low.level) else f"{name} “{shorten(low.level)}”"
+    short = description.short_names
+    if pd.isna(low.level):
+        measure = f"the average {short.column(low.column)}"
+    else:
+        measure = f"{short.column(low.column)} “{short.level(low.column, low.level)}”"
     return (
         f"Compare them on the outcomes below: {measure} runs from {low.text} in cluster "
         f"{low.cluster} to {high.text} in cluster {high.cluster}."
@@ -227,8 +231,9 @@ def five_answers(
     return {
         "How many groups": _how_many(model, description.clusters, description.weighted),
         "Who they are": _who(description.clusters),
-        "How sure we are": _how_sure(verdict) + _one_column(model, verdict),
-        "What was ignored": _ignored(model, emptied),
+        "How sure we are": _how_sure(verdict)
+        + _one_column(model, verdict, description.short_names),
+        "What was ignored": _ignored(model, emptied, description.short_names),
         "What to do next": DRIFTED
         if drifted
         else _what_next(model, description, verdict, agreement),

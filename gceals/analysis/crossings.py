@@ -14,10 +14,10 @@ from typing import Any
 import pandas as pd
 
 from gceals.analysis.alternatives import alternatives
-from gceals.analysis.profiles import column_use
+from gceals.analysis.profiles import column_use, short_columns
 from gceals.analysis.refit import migration
 from gceals.analysis.stability import verdict_of
-from gceals.analysis.wording import listed, percent, shorten
+from gceals.analysis.wording import listed, percent
 
 # %% ../../nbs/analysis/crossings.ipynb #d7b3cc95
 MOST_DRIVERS = 4
@@ -36,7 +36,7 @@ class Crossing:
     def __str__(self) -> str:
         sizes = self.counts.sum()
         shares = ", ".join(percent(size / sizes.sum()) for size in sizes)
-        driven = f" is driven by {listed(map(shorten, self.drivers))}, and" if self.drivers else ""
+        driven = f" is driven by {listed(self.drivers)}, and" if self.drivers else ""
         return (
             f"Grouping {self.number}{driven} shows {self.structure}. "
             f"Its clusters hold {shares} of the rows."
@@ -45,7 +45,8 @@ class Crossing:
 
 def _drivers(model: Any) -> list[str]:
     importance = column_use(model)["importance"].astype(float).nlargest(MOST_DRIVERS)
-    return list(importance.index[importance > MINOR * importance.max()])
+    short = short_columns(model)
+    return [short[name] for name in importance.index[importance > MINOR * importance.max()]]
 
 
 def crossings(model: Any, others: Any, table: Any) -> list[Crossing]:

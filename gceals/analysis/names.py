@@ -13,7 +13,7 @@ import numpy as np
 import pandas as pd
 
 from gceals.analysis.traits import MISSING
-from gceals.analysis.wording import Column, percent, shorten
+from gceals.analysis.wording import Column, percent
 
 # %% ../../nbs/analysis/names.ipynb #9ae9954e
 RARE_DISCOUNT = 0.6
@@ -50,9 +50,10 @@ def _how_often(trait: Any, level: str) -> str:
 
 def phrase(trait: Any, column: Column) -> str:
     """Say a trait in two or three words."""
-    name = shorten(column.name)
+    name = column.short_name
     if trait.kind in ("common", "rare"):
-        return f"{name}: {_how_often(trait, shorten(level_name(trait, column)))}"
+        level = level_name(trait, column)
+        return f"{name}: {_how_often(trait, column.short_levels.get(level, level))}"
     words = {"high": "late", "low": "early"} if column.is_date else {}
     return f"{words.get(trait.kind, trait.kind)} {name}"
 
@@ -72,7 +73,8 @@ def _level_evidence(trait: Any, column: Column) -> str:
     if trait.level != MISSING and np.isnan(column.values).any():
         whole = "rows with a value"
     shares = f"in {percent(trait.inside)} of {whole}, against {percent(trait.outside)} elsewhere"
-    return shares if trait.kind == "common" and shorten(level) == level else f"{level} {shares}"
+    is_whole = column.short_levels.get(level, level) == level
+    return shares if trait.kind == "common" and is_whole else f"{level} {shares}"
 
 
 def _tied_evidence(trait: Any, column: Column, inside: np.ndarray, weights: np.ndarray) -> str:

@@ -20,7 +20,7 @@ from scipy.optimize import nnls
 from sklearn.utils.extmath import randomized_svd
 
 from .profiles import describe, require_fitted, sample_rows
-from .wording import shorten
+from .shortening import ShortNames, shorten_all
 from ..data.columns import as_frame
 from ..data.doubts import counted
 from ..models.base import TableClusterer
@@ -32,6 +32,11 @@ WIDTH, TALL, SHORT = 7.0, 4.0, 3.2  # inches
 
 def _axes(ax: Axes | None, height: float) -> Axes:
     return plt.subplots(figsize=(WIDTH, height), layout="constrained")[1] if ax is None else ax
+
+
+def _cluster_names(model: TableClusterer) -> dict[int, str]:
+    short = shorten_all(model.names_.values())
+    return {k: short[name] for k, name in model.names_.items()}
 
 
 def _literal(text: str) -> str:
@@ -84,8 +89,8 @@ def plot_embedding(model: TableClusterer, table: Any, ax: Axes | None = None) ->
         for cluster in present:
             _draw_cluster(ax, points[labels == cluster], cluster, colours[cluster], size)
         ax.autoscale_view()  # now, or a layout without axes measures the numbers in the old limits
-        if names := model.names_:
-            keys = [_literal(f"{k} {shorten(names.get(k, ''))}") for k in present]
+        if names := _cluster_names(model):
+            keys = [_literal(f"{k} {names.get(k, '')}") for k in present]
             dots = ax.collections[-len(present) :]
             ax.legend(dots, keys, loc="center left", bbox_to_anchor=(1, 0.5), frameon=False)
         space = "embedding" if embeds else "scaled columns"
@@ -103,17 +108,13 @@ def leading_traits(comparison: pd.DataFrame, n_traits: int) -> pd.DataFrame:
     first = cells.groupby("column")["row"].transform("min")
     return cells.assign(row=first * n_traits + cells["row"]).sort_values("row", kind="stable")
 
-
-def _row_label(column: str, level: str | None) -> str:
-    return _literal(shorten(column) if pd.isna(level) else f"{shorten(column)}: {shorten(level)}")
-
 # %% ../../nbs/analysis/plots.ipynb #eed2c674
 ROOMY, FULL = 40, 60  # characters across the figure, in large and in small type
 LARGE_TYPE, SMALL_TYPE = 10, 7.5
 ROW_HEIGHT, MARGINS = 0.35, 1.2  # inches
 
 
-def _draw_cells(ax: Axes, cells: pd.DataFrame, names: Mapping[int, str]) -> None:
+def _draw_cells(ax: Axes, cells: pd.DataFrame, names: Mapping[int, str], short: ShortNames) -> None:
     effects = cells.pivot(index="row", columns="cluster", values="effect").astype(float)
     values = cells.pivot(index="row", columns="cluster", values="value").fillna("")
     values = values.replace(r"^(\d{4}-)(\d\d-\d\d).*", r"\1\n\2", regex=True)
@@ -121,7 +122,7 @@ def _draw_cells(ax: Axes, cells: pd.DataFrame, names: Mapping[int, str]) -> None
     values.loc[widths > FULL] = ""
     room = max(FULL // values.shape[1], len("name"))
     numbers = map(int, effects.columns)
-    headings = [[str(k), *textwrap.wrap(shorten(names.get(k, "")), room)] for k in numbers]
+    headings = [[str(k), *textwrap.wrap(names.get(k, ""), room)] for k in numbers]
     traits = cells.drop_duplicates("row")[["column", "level"]].to_numpy()
     sns.heatmap(
         effects,
@@ -133,7 +134,7 @@ def _draw_cells(ax: Axes, cells: pd.DataFrame, names: Mapping[int, str]) -> None
         cmap="vlag",
         linewidths=1,
         xticklabels=[_literal("\n".join(lines)) for lines in headings],
-        yticklabels=[_row_label(*trait) for trait in traits],
+        yticklabels=[_literal(short.label(*trait)) for trait in traits],
         ax=ax,
     )
     if bar := ax.collections[-1].colorbar:
@@ -147,14 +148,15 @@ def plot_profiles(
     model: TableClusterer, table: Any, ax: Axes | None = None, *, n_traits: int = 12
 ) -> Axes:
     """Compare the clusters on their `n_traits` strongest traits, in the original units."""
-    cells = leading_traits(describe(model, table).comparison, n_traits)
+    description = describe(model, table)
+    cells = leading_traits(description.comparison, n_traits)
     with styled():
         ax = _axes(ax, MARGINS + ROW_HEIGHT * cells["row"].nunique())
         if cells.empty:
             ax.text(0.5, 0.5, "No column clearly sets a cluster apart.", ha="center")
             ax.set_axis_off()
         else:
-            _draw_cells(ax, cells, model.names_)
+            _draw_cells(ax, cells, _cluster_names(model), description.short_names)
     return ax
 
 # %% ../../nbs/analysis/plots.ipynb #4f642dd8

@@ -17,8 +17,9 @@ import pandas as pd
 from .differences import differences, uneven_gaps
 from .names import evidence, level_name, phrase, strongest, suggest_names
 from .rules import find_rules
+from .shortening import ShortNames, printable, shorten_all
 from .traits import contrasts
-from .wording import Column, as_column, listed, percent, printable, shorten
+from .wording import Column, as_column, listed, percent
 from ..data.columns import ClusteringWarning, as_frame, match_names
 from ..data.doubts import counted
 from ..data.weights import array_weights, weight_column, weights_in
@@ -96,10 +97,20 @@ def _typed(model: TableClusterer, table: Any) -> pd.DataFrame:
     return typed
 
 
+def short_columns(model: TableClusterer) -> dict[str, str]:
+    """Shorten the names of a model's columns, and of the options that they list, together."""
+    encoder = model.encoder_
+    return shorten_all([*(column.name for column in encoder.columns_), *encoder.sources()])
+
+
 def _read(model: TableClusterer, table: Any, sample_weight: Any) -> Labelled:
     labels, weights = model.predict(table), weights_for(model, table, sample_weight)
     typed, formats = _typed(model, table), model.encoder_.formats()
-    columns = [as_column(name, cells, formats[str(name)]) for name, cells in typed.items()]
+    short = short_columns(model)
+    columns = [
+        replace(as_column(name, cells, formats[str(name)]), label=short[str(name)])
+        for name, cells in typed.items()
+    ]
     weights = np.ones(len(labels)) if weights is None else weights
     return Labelled(np.arange(len(labels)), labels, weights, columns)
 
@@ -166,6 +177,8 @@ class Description:
         The columns that are described here but took no part in the fit.
     notes : list of str
         What shaped the clusters, and what was done to the table.
+    short_names : ShortNames
+        How long names of columns and levels are shortened in the traits, each in its own way.
     """
 
     clusters: pd.DataFrame
@@ -179,6 +192,7 @@ class Description:
     weighted: bool = False
     unused: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
+    short_names: ShortNames = field(default_factory=ShortNames)
 
     def __repr__(self) -> str:
         parts = [_cluster_lines(self, cluster) for cluster in self.clusters.index]
@@ -237,28 +251,28 @@ def column_use(model: TableClusterer) -> pd.DataFrame:
     return pd.DataFrame(columns=["weight", "importance", "note"]) if use is None else use
 
 
-def gap_sentence(gaps: pd.DataFrame) -> str:
+def gap_sentence(gaps: pd.DataFrame, short: ShortNames) -> str:
     """Say where empty cells differ by cluster, with the figures of the widest case."""
-    names, widest = listed(map(shorten, gaps.index), MAX_NAMED), gaps.iloc[0]
+    names, widest = listed(map(short.column, gaps.index), MAX_NAMED), gaps.iloc[0]
     return (
-        f"Empty cells differ by cluster in {names}: {shorten(widest.name)} is empty in "
+        f"Empty cells differ by cluster in {names}: {short.column(widest.name)} is empty in "
         f"{percent(widest.max())} of cluster {widest.idxmax()} and {percent(widest.min())} of "
         f"cluster {widest.idxmin()}."
     )
 
 
-def _notes(model: TableClusterer, gaps: pd.DataFrame) -> list[str]:
+def _notes(model: TableClusterer, gaps: pd.DataFrame, short: ShortNames) -> list[str]:
     use, notes = column_use(model), []
     drivers = use.loc[use["importance"] > 0, "importance"].sort_values(ascending=False)
     if len(drivers):
-        shares = [f"{shorten(name)} ({percent(share)})" for name, share in drivers.items()]
+        shares = [f"{short.column(name)} ({percent(share)})" for name, share in drivers.items()]
         notes.append(f"What separates the clusters: {listed(shares, MAX_NAMED)}.")
     own_notes = notes_of(model)
     said = " ".join(own_notes)
     if left_out := [name for name in use.index[use["weight"] == 0] if repr(name) not in said]:
-        notes.append(f"Left out of the fit: {listed(map(shorten, left_out), MAX_NAMED)}.")
+        notes.append(f"Left out of the fit: {listed(map(short.column, left_out), MAX_NAMED)}.")
     if len(gaps):
-        notes.append(gap_sentence(gaps))
+        notes.append(gap_sentence(gaps, short))
     return notes + own_notes
 
 # %% ../../nbs/analysis/profiles.ipynb #e872dae1
@@ -353,6 +367,8 @@ def describe(
     names = dict(enumerate(suggest_names(shaping, rows.columns, rows.labels, model.n_clusters_)))
     profile_columns = [column for column in counting.columns if column.name in profiled]
     gaps = uneven_gaps(rows.columns, rows.labels, rows.weights)
+    levels = {column.name: column.short_levels for column in rows.columns}
+    short = ShortNames(short_columns(model), levels)
     return Description(
         clusters=_clusters(model, table, every, names),
         traits=_worded(traits, rows),
@@ -364,5 +380,6 @@ def describe(
         suggested_names=names,
         weighted=bool(np.ptp(every.weights)),
         unused=unused,
-        notes=_notes(model, gaps),
+        notes=_notes(model, gaps, short),
+        short_names=short,
     )

@@ -27,9 +27,9 @@ from . import report_tables
 from .answers import emptied_cells, five_answers
 from .crossings import crossings
 from .plots import MAX_POINTS, plot_embedding, plot_history
-from .profiles import Description, column_use, describe, notes_of
+from .profiles import Description, describe, notes_of
 from .stability import verdict_after_refits, verdict_of
-from .wording import percent, shorten
+from .wording import percent
 from ..data.doubts import counted
 from ..data.encoding import Findings
 from ..data.watch import drift_messages
@@ -82,7 +82,7 @@ def _figures(model: TableClusterer, table: Any) -> dict[str, str]:
     return figures
 
 # %% ../../nbs/analysis/report.ipynb #0145ebac
-MAX_TRAITS, MAX_SIDE_TRAITS, MAX_DRIVERS = 6, 3, 8
+MAX_TRAITS, MAX_SIDE_TRAITS = 6, 3
 TONES = {CLEAR: "good", WEAK: "fair", NO_STRUCTURE: "poor"}
 
 
@@ -129,14 +129,13 @@ LEAST_CONFIDENCE = 0.6  # a row below it is counted as lying between clusters
 
 def _sections(model: TableClusterer, table: Any, description: Description) -> dict[str, Any]:
     """Return what the page shows below its summary."""
-    importance = column_use(model)["importance"].astype(float)
     return {
         "model": model,
         "method": type(model).__name__,
         "profile": report_tables.profile_lines(description),
         "comparison": report_tables.comparison_lines(description),
         "gaps": report_tables.gap_lines(description),
-        "drivers": importance[importance > 0].nlargest(MAX_DRIVERS).to_dict(),
+        "drivers": report_tables.driver_shares(model),
         "figures": _figures(model, table),
         "sampled": len(table) > MAX_POINTS,
         "steps": [note for note in notes_of(model) if not _is_caution(note)],
@@ -171,7 +170,7 @@ def _cautions(model: TableClusterer, table: Any, assigned: pd.DataFrame) -> list
 def _render(**content: Any) -> str:
     loader = jinja2.PackageLoader("gceals.analysis", ".")
     jinja = jinja2.Environment(loader=loader, autoescape=True, trim_blocks=True, lstrip_blocks=True)
-    jinja.filters |= {"percent": percent, "shorten": shorten, "counted": counted}
+    jinja.filters |= {"percent": percent, "counted": counted}
     jinja.filters["thousands"] = "{:,}".format
     return jinja.get_template("report.html").render(
         release=gceals.__version__,

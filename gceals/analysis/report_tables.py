@@ -16,7 +16,8 @@ import pandas as pd
 
 from gceals.analysis.plots import leading_traits
 from gceals.analysis.profiles import Description, column_use, finding
-from gceals.analysis.wording import listed, percent, shorten
+from gceals.analysis.shortening import ShortNames, shorten, shorten_all
+from gceals.analysis.wording import listed, percent
 from gceals.data.columns import Role
 from gceals.data.formats import CellFormat
 from gceals.models.base import TableClusterer
@@ -40,10 +41,6 @@ def tint(strength: float) -> str:
     """Return a colour from blue at -1, through none, to red at 1."""
     return f"rgba({RED if strength > 0 else BLUE}, {DEEPEST_TINT * abs(strength):.2f})"
 
-
-def _label(column: str, level: str | None) -> str:
-    return shorten(column) if pd.isna(level) else f"{shorten(column)}: {shorten(level)}"
-
 # %% ../../nbs/analysis/report_tables.ipynb #717137a4
 def _marked(cell: Any) -> str:
     if not cell.clear or cell.effect == 0:
@@ -56,11 +53,11 @@ def comparison_lines(description: Description) -> list[Line]:
     lines = []
     for _, own in leading_traits(description.comparison, MAX_LINES).groupby("row"):
         cells = {cell.cluster: (_marked(cell), tint(cell.effect)) for cell in own.to_records()}
-        lines.append(Line(_label(*own.iloc[0][["column", "level"]]), cells))
+        lines.append(Line(description.short_names.label(*own.iloc[0][["column", "level"]]), cells))
     return lines
 
 # %% ../../nbs/analysis/report_tables.ipynb #0e5686f5
-def _profile_lines(name: str, own: pd.DataFrame) -> list[Line]:
+def _profile_lines(name: str, own: pd.DataFrame, short: ShortNames) -> list[Line]:
     differs, p_value = own.iloc[0][["differs", "p_value"]]
     own = own.assign(level=own["level"].fillna("average"))
     departure = own["value"] - own.groupby("level")["value"].transform("mean")
@@ -72,21 +69,22 @@ def _profile_lines(name: str, own: pd.DataFrame) -> list[Line]:
         note += f"; {MAX_LINES} of {len(levels):,} levels"
     for level, rows in levels[:MAX_LINES]:
         cells = {cell.cluster: (cell.text, tint(cell.strength)) for cell in rows.to_records()}
-        lines.append(Line(_label(name, str(level)), cells, "" if lines else note))
+        lines.append(Line(short.label(name, str(level)), cells, "" if lines else note))
     return lines
 
 
 def profile_lines(description: Description) -> list[Line]:
     """Lay out the profile columns, with those that differ first."""
     profile = description.profile.sort_values("differs", ascending=False, kind="stable")
-    columns = profile.groupby("column", sort=False)
-    return [line for name, own in columns for line in _profile_lines(str(name), own)]
+    columns, short = profile.groupby("column", sort=False), description.short_names
+    return [line for name, own in columns for line in _profile_lines(str(name), own, short)]
 
 
 def gap_lines(description: Description) -> list[Line]:
     """Lay out the columns whose empty cells differ most by cluster."""
+    short = description.short_names
     return [
-        Line(shorten(name), {k: (percent(share), tint(share)) for k, share in shares.items()})
+        Line(short.column(name), {k: (percent(share), tint(share)) for k, share in shares.items()})
         for name, shares in description.gaps.head(MAX_LINES).to_dict("index").items()
     ]
 
@@ -114,7 +112,7 @@ def _cell(value: Any, form: CellFormat | None = None) -> str:
             return form.show(float(value))
         digits = max(LEAST_DIGITS, len(f"{value:.0f}"))
         return np.format_float_positional(value, digits, fractional=False, trim="-")
-    return shorten(str(value).removesuffix(" 00:00:00"), MAX_CELL)
+    return str(value).removesuffix(" 00:00:00")
 
 
 def typical_cells(
@@ -131,7 +129,12 @@ def typical_cells(
     ]
     shown = [name for name in dict.fromkeys(names) if name in rows][:MAX_TYPICAL_COLUMNS]
     formats = model.encoder_.formats()
-    return {name: [_cell(value, formats.get(name)) for value in rows[name]] for name in shown}
+    short, cells = description.short_names, {}
+    for name in shown:
+        texts = [_cell(value, formats.get(name)) for value in rows[name]]
+        fitting = shorten_all([*texts, *short.levels.get(name, ())], MAX_CELL)
+        cells[short.column(name)] = [fitting[text] for text in texts]
+    return cells
 
 # %% ../../nbs/analysis/report_tables.ipynb #dcbb118e
 def _remarks(count: dict[Any, Any], is_chosen: bool) -> str:
@@ -187,7 +190,7 @@ def settings(model: TableClusterer) -> dict[str, dict[str, str]]:
     return groups
 
 # %% ../../nbs/analysis/report_tables.ipynb #51d0d756
-MAX_SEPARATE, MAX_NAME = 60, 60
+MAX_SEPARATE, MAX_NAME, MAX_DRIVERS = 60, 60, 8
 
 
 def _use(weight: float, importance: float, note: Any) -> list[str]:
@@ -203,6 +206,14 @@ def _use(weight: float, importance: float, note: Any) -> list[str]:
     return parts
 
 
+def driver_shares(model: TableClusterer) -> dict[str, float]:
+    """Return the importance of the columns that have most, under names that fit a line."""
+    importance = column_use(model)["importance"].astype(float)
+    names = shorten_all(importance.index, MAX_NAME)
+    leading = importance[importance > 0].nlargest(MAX_DRIVERS)
+    return {names[str(name)]: share for name, share in leading.items()}
+
+
 def column_rows(model: TableClusterer) -> list[dict[Any, Any]]:
     """Return each column's role and treatment, as text."""
     table, use = model.encoder_.summary(), column_use(model).to_dict("index")
@@ -211,7 +222,7 @@ def column_rows(model: TableClusterer) -> list[dict[Any, Any]]:
         own = use.get(name)
         parts = _use(own["weight"], own["importance"], own["note"]) if own else []
         treatments.append("; ".join([*parts, treatment]))
-    names = [shorten(name, MAX_NAME) for name in table["column"]]
+    names = table["column"].map(shorten_all(table["column"], MAX_NAME))
     table = table.assign(column=names, treatment=treatments)
     if len(table) > MAX_SEPARATE:
         table = table.groupby(["role", "treatment"], sort=False, as_index=False).agg(", ".join)

@@ -8,30 +8,14 @@ __all__ = []
 # %% ../../nbs/analysis/wording.ipynb #23c23146
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from gceals.analysis.shortening import shorten, shorten_all
 from gceals.data.formats import CellFormat
-
-# %% ../../nbs/analysis/wording.ipynb #2802fe5a
-def printable(text: str) -> str:
-    """Replace line breaks and control codes, which a cell may hold, with spaces."""
-    if text.isprintable():
-        return text
-    return "".join(character if character.isprintable() else " " for character in text)
-
-
-def shorten(text: Any, most: int = 32) -> str:
-    """Put text on one line of at most `most` characters: cut a last bracket, then the middle."""
-    line = " ".join(printable(str(text)).split())
-    if len(line) > most and line.endswith(")"):
-        line = line.partition(" (")[0]
-    if len(line) <= most:
-        return line
-    n_tail = most // 3
-    return f"{line[: most - n_tail - len('...')]}...{line[-n_tail:]}"
 
 # %% ../../nbs/analysis/wording.ipynb #5c018577
 def percent(share: float) -> str:
@@ -71,6 +55,17 @@ class Column:
     decimals: int = 0
     form: CellFormat = PLAIN_NUMBER  # knows the unit, currency or percent sign
     words: dict[float, str] | None = None  # the word for each rank of a worded scale
+    label: str = ""  # its name, as shortened together with those of its table
+
+    @property
+    def short_name(self) -> str:
+        """The name to use in a phrase."""
+        return self.label or shorten(self.name)
+
+    @cached_property
+    def short_levels(self) -> dict[str, str]:
+        """The short form of each level, or of each word of a scale."""
+        return shorten_all(self.words.values() if self.words else self.levels or ())
 
     def show(self, value: float) -> str:
         """Write a value as the table's owner would."""

@@ -7,6 +7,7 @@ __all__ = []
 
 # %% ../../nbs/data/doubts.ipynb #7a4d55db
 import shlex
+from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
@@ -24,11 +25,18 @@ class Doubt:
     message: str
 
 
-def quoted(names: Iterable[Any], most: int = 8) -> str:
-    """List the first few names for a message."""
-    names = list(names)
+_MAX_QUOTED = 60  # characters
+
+
+def quoted(names: Iterable[Any], most: int = 8, longest: int = _MAX_QUOTED) -> str:
+    """List the first few names for a message. A long one is cut, unless another begins so too."""
+    names = [str(name) for name in names]
     more = f" and {len(names) - most:,} more" if len(names) > most else ""
-    return ", ".join(repr(str(name)[:60]) for name in names[:most]) + more
+    starts, shown = Counter(name[:longest] for name in names), []
+    for name in names[:most]:
+        start = name[:longest]
+        shown.append(repr(start if starts[start] == 1 else name))
+    return ", ".join(shown) + more
 
 
 def counted(n: int, noun: str) -> str:

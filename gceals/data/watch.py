@@ -253,15 +253,20 @@ def _explained(changes: list[Change]) -> str:
     )
 
 
+def _columns(names: list[str]) -> str:
+    """Name columns in full, since long questions may differ only at their ends."""
+    return quoted(names, longest=max(map(len, names)))
+
+
 def in_words(found: dict[str, list[Change]]) -> str:
     """Explain the first few alarms, and name the columns of the others."""
     by_words = defaultdict(list)
     for name, changes in found.items():
         by_words[_explained(changes)].append(name)
     said, others = list(by_words)[:MAX_EXPLAINED], list(by_words)[MAX_EXPLAINED:]
-    parts = [f"In {quoted(by_words[words])}, {words}." for words in said]
+    parts = [f"In {_columns(by_words[words])}, {words}." for words in said]
     if others:
-        parts.append(f"Also changed: {quoted(n for words in others for n in by_words[words])}.")
+        parts.append(f"Also changed: {_columns([n for words in others for n in by_words[words]])}.")
     return " ".join(parts)
 
 
