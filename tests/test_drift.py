@@ -260,6 +260,29 @@ def test_later_dates_count_where_the_clusters_follow_them(segments):
     assert changes(without.fit(shoppers(0)), later) == {}
 
 
+def orders(days_a_group):
+    rng, group = np.random.default_rng(0), np.arange(1500) % 3
+    means = np.array([1.3 * rng.permutation(3) for _ in range(6)]).T
+    table = pd.DataFrame(rng.normal(means[group]), columns=list("abcdef"))
+    days = rng.normal(120 + days_a_group * group, 60).round()
+    return table.assign(last_order=pd.Timestamp("2025-12-31") - pd.to_timedelta(days, "D"))
+
+
+@pytest.mark.parametrize("days_a_group", [12, 25, 45])
+def test_a_lesser_date_counts_before_it_has_changed_a_tenth_of_the_labels(days_a_group):
+    table = orders(days_a_group)
+    with warnings.catch_warnings(action="ignore", category=ClusteringWarning):
+        model = gceals.MixedMixture(3, column_weights={"last_order": 1}, random_state=0).fit(table)
+    assert model.column_use_.loc["last_order", "importance"] < 0.1
+    for days in (30, 180, 365, 730, 1460):
+        later = table.assign(last_order=table["last_order"] + pd.Timedelta(days=days))
+        changed = np.mean(model.predict(later) != model.labels_)
+        if days == 30:
+            assert changes(model, later) == {}
+        if changed >= 0.1 or days == 1460:
+            assert changes(model, later) == {"last_order": "range"}
+
+
 def test_dates_far_ahead_count_in_any_column_in_use(model):
     assert alarmed(model, NEW.assign(joined=pd.Timestamp("2099-12-31"))) == {"joined": "range"}
 

@@ -301,7 +301,23 @@ def _range_changes(old: Summary, new: Summary) -> list[Change]:
 
 # %% ../../nbs/data/summaries.ipynb #4e564a35
 LEADING = 0.1  # of what the clusters explain
+LEAST_PULL = 0.35  # just over that of the next month, on a date with an importance of 1%
 FAR_AHEAD = 5  # times the span of the fitted dates
+
+
+def _deviation(summary: Summary) -> float:
+    """Return the standard deviation, with each value at its edge or midway between two."""
+    bins = np.arange(len(summary.counts))
+    values = np.interp(bins, bins[1::2], summary.marks)
+    return float(np.sqrt(np.cov(values, fweights=summary.counts, ddof=0)))
+
+
+def _pull(old: Summary, new: Summary, importance: float) -> float:
+    """Return Eq. 3, or 0 if the fitted dates were all one."""
+    if len(old.marks) == 1:
+        return 0.0
+    days = new.total / new.n_filled - old.total / old.n_filled
+    return float(days / _deviation(old) * np.sqrt(importance))
 
 
 def _later_changes(old: Summary, new: Summary, importance: float) -> list[Change]:
@@ -310,9 +326,12 @@ def _later_changes(old: Summary, new: Summary, importance: float) -> list[Change
         f"{share:.0%} of its values are after {np.datetime64(int(last), 'D')}, the last fitted day"
     )
     chance = chance_of_shares(0, old.n_filled, new.counts[-1], new.n_filled)
-    if importance >= LEADING and share >= LEAST_SHIFT:
-        advice = "the clusters follow this date (the days before each export would serve better)"
-        return [Change("range", chance, f"{words}, and {advice}")]
+    advice = "(the days before each export would serve better)"
+    if share >= LEAST_SHIFT and importance >= LEADING:
+        return [Change("range", chance, f"{words}, and the clusters follow this date {advice}")]
+    if share >= LEAST_SHIFT and _pull(old, new, importance) >= LEAST_PULL:
+        harm = "it has moved on far enough to change clusters"
+        return [Change("range", chance, f"{words}, and {harm} {advice}")]
     if new.total / new.n_filled > last + FAR_AHEAD * (last - first):
         return [Change("range", chance, f"{words}, and on average far after it")]
     return []

@@ -59,8 +59,8 @@ def drift(model: TableClusterer, table: Any) -> pd.DataFrame:
     """Compare new rows with the fitted table, in each column that the model uses.
 
     A change raises an alarm if it is both large and beyond chance. Later dates raise one only if
-    the clusters follow that date, or if they lie far ahead. A table of under five rows raises none.
-    Rows are counted without weights.
+    they may change clusters: the more the clusters follow a date, the less far it may move on. A
+    table of under five rows raises none. Rows are counted without weights.
 
     Parameters
     ----------
