@@ -10,12 +10,13 @@ from collections.abc import Mapping, Sequence
 from numbers import Integral
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from gceals.analysis.profiles import Description, column_use, notes_of
 from gceals.analysis.refit import is_about_a_change
 from gceals.analysis.shortening import ShortNames
-from gceals.analysis.stability import DISSOLVES
+from gceals.analysis.stability import DISSOLVES, fit_speaks_for
 from gceals.analysis.wording import listed, percent
 from gceals.data.columns import Role
 from gceals.data.doubts import counted
@@ -165,6 +166,19 @@ def _outcome(description: Description) -> str:
         f"{low.cluster} to {high.text} in cluster {high.cluster}."
     )
 
+# %% ../../nbs/analysis/answers.ipynb #2a71db0c
+def verdict_basis(model: TableClusterer, table: Any) -> str:
+    """Say which rows the verdict rests on, unless the table is the fitted one."""
+    fitted, here = counted(len(model.labels_), "fitted row"), counted(len(table), "row")
+    if fit_speaks_for(model, table):
+        return f"This verdict rests on the {fitted}, which say more than the {here} here."
+    if np.array_equal(model.predict(table), model.labels_):
+        return ""
+    basis = f"This verdict rests on the {here} here, not on the {fitted}."
+    if len(table) < len(model.labels_):
+        return f"{basis} Fewer rows may hide groups that more would show."
+    return basis
+
 # %% ../../nbs/analysis/answers.ipynb #ae0b8fd4
 def _advice(verdict: Verdict, agreement: Mapping[int, float]) -> list[str]:
     """Say how far to rely on the clusters. One that dissolves in refits is no basis for action."""
@@ -226,13 +240,14 @@ def five_answers(
     agreement: Mapping[int, float],
     drifted: bool,
     emptied: Mapping[str, int],
+    basis: str = "",
 ) -> dict[str, str]:
     """Answer each of the five questions. `agreement` is each cluster's, if refits measured it."""
+    sureness = _how_sure(verdict) + _one_column(model, verdict, description.short_names)
     return {
         "How many groups": _how_many(model, description.clusters, description.weighted),
         "Who they are": _who(description.clusters),
-        "How sure we are": _how_sure(verdict)
-        + _one_column(model, verdict, description.short_names),
+        "How sure we are": f"{sureness} {basis}".strip(),
         "What was ignored": _ignored(model, emptied, description.short_names),
         "What to do next": DRIFTED
         if drifted

@@ -24,7 +24,7 @@ from matplotlib.figure import Figure
 
 import gceals
 from . import report_tables
-from .answers import emptied_cells, five_answers
+from .answers import emptied_cells, five_answers, verdict_basis
 from .crossings import crossings
 from .plots import MAX_POINTS, plot_embedding, plot_history
 from .profiles import Description, describe, notes_of
@@ -206,7 +206,8 @@ def report(
     model : estimator
         Any fitted estimator of this package.
     table : DataFrame or array
-        The fitted rows, or new ones.
+        The fitted rows, or new ones. If they are fewer than the fitted rows and have not drifted,
+        the page gives the model's `verdict_`, if it has one, and makes no refits.
     path : path
     title : str, optional
         The page's heading. By default it gives the number of clusters and the source.
@@ -233,12 +234,11 @@ def report(
     verdict, agreement = _judge(model, table, n_resamples, notes)
     source = os.fspath(source or getattr(table, "attrs", {}).get("source") or "")
     confidence = assigned.get("confidence", pd.Series(dtype=float))
+    emptied, basis = emptied_cells(model, table), verdict_basis(model, table)
     page = _render(
         title=title or _title(description.clusters, source),
         source=source,
-        answers=five_answers(
-            model, description, verdict, agreement, drifted, emptied_cells(model, table)
-        ),
+        answers=five_answers(model, description, verdict, agreement, drifted, emptied, basis),
         notes=list(dict.fromkeys(notes)),
         clusters=_cards(model, description, verdict, agreement),
         weighted=description.weighted,

@@ -20,7 +20,8 @@ from .profiles import require_fitted
 from ..data.columns import ClusteringWarning
 from ..data.encoding import Encoded
 from ..data.requests import match_keys
-from ..models.base import TableClusterer
+from ..data.summaries import sample_rows
+from ..models.base import TableClusterer, watch_for
 from ..models.chance.reference import as_numbers, copula_donors
 from gceals.models.chance.verdict import (
     CLEAR,
@@ -139,15 +140,24 @@ def _chance_agreement(
     return np.average(scores.mean(axis=0), weights=np.unique(labels, return_counts=True)[1])
 
 # %% ../../nbs/analysis/stability.ipynb #78c82d2e
+def fit_speaks_for(model: TableClusterer, table: Any) -> bool:
+    """Tell whether a table is shorter than the fitted one and like it, so shares its verdict."""
+    if getattr(model, "verdict_", None) is None or len(table) >= len(model.labels_):
+        return False
+    watch = watch_for(model)
+    watch.add(sample_rows(table))
+    return watch.importance.keys().isdisjoint(watch.alarms())
+
+
 def verdict_of(model: TableClusterer, table: Any) -> Verdict:
-    """Compare the clusters of any fitted `model` with chance, on the rows of `table`."""
+    """Compare the clusters of any fitted `model` with chance, for the rows of `table`."""
     require_fitted(model)
     return _verdict(model, model.encoder_.read(table)[0], model.predict(table), table)
 
 
 def _verdict(model: TableClusterer, data: Encoded, labels: np.ndarray, table: Any) -> Verdict:
     kept = getattr(model, "verdict_", None)
-    if kept is not None and np.array_equal(labels, model.labels_):
+    if kept is not None and (np.array_equal(labels, model.labels_) or fit_speaks_for(model, table)):
         return kept
     weighted = replace(data, weights=model.row_weights(table))
     return against_chance(weighted, labels, model.encoder_.numeric_names_, None, model.n_clusters_)
@@ -201,7 +211,8 @@ def stability(
           that comes back, but that chance explains; "cannot be judged" if it has too few rows or
           is the only one.
         - `structure`: "clear structure", "weak structure", "no clear structure" or "cannot be
-          judged", as in `verdict_`. An unstable cluster is at most weak.
+          judged", as in `verdict_`. An unstable cluster is at most weak. But a table that is
+          shorter than the fitted one, and has not drifted from it, keeps the words of `verdict_`.
         - `separation`: how empty its border is, from 0 for no valley to 1.
         - `chance_agreement`, `chance_separation`: the same measures in the reference table.
     """
@@ -214,7 +225,9 @@ def stability(
         chance = _chance_agreement(refits, data.take(rows), n_resamples, rng)
 
     means = scores.mean(axis=0)
-    verdict = _tempered(_verdict(model, data, labels, table), means)
+    verdict = _verdict(model, data, labels, table)
+    if not fit_speaks_for(model, table):
+        verdict = _tempered(verdict, means)
     pairs = zip(verdict.clusters, means, strict=True)
     columns = {
         "size": sizes,
@@ -234,7 +247,12 @@ def stability(
 def verdict_after_refits(
     model: TableClusterer, table: Any, n_resamples: int
 ) -> tuple[Verdict, np.ndarray]:
-    """Return the `Verdict` and each cluster's mean agreement, as `stability` gives them."""
+    """Return the `Verdict` and each cluster's mean agreement, as `stability` gives them.
+
+    If the fit speaks for these rows, nothing is refitted and every agreement is NaN.
+    """
+    if fit_speaks_for(model, table):
+        return verdict_of(model, table), np.full(model.n_clusters_, np.nan)
     rng, labels = np.random.default_rng(0), model.predict(table)
     refits, rows = _sampled(model, table, labels, rng)
     means = _scores(refits, labels[rows], model.n_clusters_, n_resamples, rng).mean(axis=0)
