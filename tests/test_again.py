@@ -12,6 +12,7 @@ import gceals
 from gceals import GCEALS, WKM, MixedMixture
 from gceals.cli import main
 from gceals.data.columns import ClusteringWarning
+from gceals.deploy.choices import Choice
 from gceals.experiments.benchmarks import planted
 
 
@@ -207,3 +208,31 @@ def test_the_zeros_of_another_grouping_do_not_become_the_users(tmp_path):
 
     steered = gceals.refit(other, later, column_weights=dict.fromkeys(["wine", "meat"], 0))
     assert steered.column_use_.loc["wine", "note"] == "weighted as asked"
+
+
+@pytest.mark.filterwarnings("ignore::gceals.data.columns.ClusteringWarning")
+def test_another_grouping_says_how_its_number_was_found(tmp_path):
+    table, _, _ = two_subjects()
+    for asked, words in ((2, "was set in advance"), ("auto", "chosen from the data for the first")):
+        model = MixedMixture(asked, max_clusters=2, random_state=0).fit(table)
+        (other,) = gceals.alternatives(model, table)
+        other = gceals.load(gceals.save(other, tmp_path / "other.gceals"))
+        page = gceals.report(other, table, tmp_path / "r.html", n_resamples=0).read_text("utf-8")
+        assert words in page.split("Who they are")[0] and other.n_clusters == asked
+    assert gceals.stability(other, table, 1)["agreement"].notna().all()
+
+
+def test_only_the_adopted_grouping_warns(monkeypatch):
+    conclude = MixedMixture._conclude
+
+    def name_the_leader(model, data):
+        conclude(model, data)
+        model._warn(f"led by {model.column_use_['importance'].idxmax()}")
+
+    monkeypatch.setattr(MixedMixture, "_conclude", name_the_leader)
+    for grouping, leaders in ((0, ("wine", "meat", "fish")), (1, ("card", "web"))):
+        model = MixedMixture(2, random_state=0)
+        with pytest.warns(ClusteringWarning) as caught:
+            Choice(alternatives=1, grouping=grouping).fit(model, two_subjects()[0], None)
+        assert [str(one.message) for one in caught] == model.warnings_
+        assert model.warnings_[-1].endswith(leaders)

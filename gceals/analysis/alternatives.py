@@ -169,6 +169,7 @@ def _in_turn(good: pd.DataFrame, first: np.ndarray) -> Iterator[_Rival]:
 # %% ../../nbs/analysis/alternatives.ipynb #bb5ade55
 SAMPLE_ROWS = 1000
 SPARE_FITS = 2
+SAME_COUNT = "The number of clusters was chosen from the data for the first grouping, and kept."
 
 
 def _with_users_weights(model: SearchingClusterer) -> SearchingClusterer:
@@ -187,6 +188,14 @@ def _explain_own_weights(other: SearchingClusterer, model: SearchingClusterer) -
         mark_own_zeros(other, list(other.column_use_.index[ours]))
 
 
+def _explain_count(other: SearchingClusterer, model: SearchingClusterer) -> None:
+    """Give `other` the count that was asked of `model`, and what its fit said of choosing one."""
+    other.set_params(n_clusters=model.n_clusters)
+    if model.k_evidence_ is not None or SAME_COUNT in model.notes_:
+        other.notes_.append(SAME_COUNT)
+        other.warnings_ += [warning for warning in model.warnings_ if "max_clusters" in warning]
+
+# %% ../../nbs/analysis/alternatives.ipynb #ed1f06fd
 def _adopt(
     model: SearchingClusterer, rival: _Rival, table: Any, data: Encoded, sample_weight: Any
 ) -> SearchingClusterer | None:
@@ -199,6 +208,7 @@ def _adopt(
     except ValueError:  # min_share could not be met
         return None
     _explain_own_weights(other, model)
+    _explain_count(other, model)
     return other if other.n_clusters_ == start.shape[1] else None
 
 

@@ -13,6 +13,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from gceals.analysis.alternatives import SAME_COUNT
 from gceals.analysis.profiles import Description, column_use, notes_of
 from gceals.analysis.refit import is_about_a_change
 from gceals.analysis.shortening import ShortNames
@@ -37,6 +38,8 @@ MAX_NAMED = 6  # clusters or columns in one sentence
 
 
 def _count_reason(model: TableClusterer) -> str:
+    if SAME_COUNT in notes_of(model):
+        return SAME_COUNT
     evidence = model.k_evidence_
     if evidence is None:
         if can_start(model) and not isinstance(model.n_clusters, Integral):

@@ -31,6 +31,7 @@ from gceals.models.chance.verdict import (
     Verdict,
     against_chance,
 )
+from ..models.searching import can_start
 
 # %% ../../nbs/analysis/stability.ipynb #89646f66
 def agreement(labels: np.ndarray, refitted: np.ndarray) -> np.ndarray:
@@ -58,7 +59,8 @@ def _twin(model: TableClusterer, n_clusters: int) -> TableClusterer:
         roles={column.name: column.role.value for column in numbers},
         missing_values={name: [] for name in vouched if name in used},
     )
-    if model.n_clusters != "auto" or model.k_evidence_ is not None:  # or else its target decides
+    is_searched = can_start(model) or model.k_evidence_ is not None
+    if model.n_clusters != "auto" or is_searched:  # or else its target decides
         twin.set_params(n_clusters=n_clusters)
     if "verbose" in settings:
         twin.set_params(verbose=False)

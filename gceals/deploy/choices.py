@@ -46,7 +46,10 @@ class Choice:
     def fit(self, model: Any, table: pd.DataFrame, weight: str | None) -> dict[int, Any]:
         """Fit `model` in place. Return the other groupings by number."""
         if self.like is None:
-            model.fit(table, **({} if weight is None else {"sample_weight": weight}))
+            with warnings.catch_warnings():
+                if self.grouping:
+                    warnings.simplefilter("ignore", ClusteringWarning)
+                model.fit(table, **({} if weight is None else {"sample_weight": weight}))
         else:
             from gceals.analysis.refit import fit_like
 
@@ -62,13 +65,14 @@ class Choice:
                 f"There is no grouping {self.grouping}: other groupings worth showing number "
                 f"{len(others)}. --alternatives lists them, and 0 is the first fit."
             )
-        _become(model, groupings.pop(self.grouping))
+        adopted = groupings.pop(self.grouping)
+        if self.grouping:
+            _become(model, adopted)
         return groupings
 
 
 def _become(model: TableClusterer, other: TableClusterer) -> None:
-    """Give `model` the state of `other`, and give the warnings that only `other` has."""
+    """Give `model` the state of `other`, and give its warnings."""
     for message in other.warnings_:
-        if message not in model.warnings_:
-            warnings.warn(message, ClusteringWarning, stacklevel=2)
+        warnings.warn(message, ClusteringWarning, stacklevel=2)
     model.__dict__ = dict(vars(other))
