@@ -10,10 +10,12 @@ from sklearn.metrics import adjusted_rand_score
 
 import gceals
 from gceals import GCEALS, WKM, MixedMixture
+from gceals.analysis.crossings import crossings
 from gceals.cli import main
 from gceals.data.columns import ClusteringWarning
 from gceals.deploy.choices import Choice
 from gceals.experiments.benchmarks import planted
+from gceals.models.searching import fit_from
 
 
 def month(sizes, seed=0, third=(0, 9)):
@@ -181,7 +183,9 @@ def test_the_command_shows_and_adopts_another_grouping(tmp_path, monkeypatch, ca
     command = "cluster t.csv -k 2 --method mixedmixture -o out.csv"
     assert main(f"{command} --alternatives 2 --report r.html".split()) == 0
     said, page = capsys.readouterr().err, (tmp_path / "r.html").read_text("utf-8")
-    assert "card" in said.split("Grouping 1 is driven by")[1] and "Grouping 2" not in said
+    assert (
+        "card" in said.split("driven more by")[1].split("less by")[0] and "Grouping 2" not in said
+    )
     assert 'id="grouping-1"' in page and "<b>card" not in page
     assert main(f"{command} --grouping 1 --save m.gceals".split()) == 0
     assert adjusted_rand_score(pays, pd.read_csv("out.csv")["cluster"]) == 1
@@ -236,3 +240,37 @@ def test_only_the_adopted_grouping_warns(monkeypatch):
             Choice(alternatives=1, grouping=grouping).fit(model, two_subjects()[0], None)
         assert [str(one.message) for one in caught] == model.warnings_
         assert model.warnings_[-1].endswith(leaders)
+
+
+@pytest.mark.parametrize("given_to", ["fit", "report"])
+def test_the_shares_of_another_grouping_are_weighted(given_to, tmp_path):
+    table, buys, pays = two_subjects()
+    weights = np.where(pays, 4.0, 1.0)
+    in_fit, in_report = (weights, None) if given_to == "fit" else (None, weights)
+    model, other = (
+        MixedMixture(2, column_weights=dict.fromkeys(left_out, 0), random_state=0)
+        for left_out in (["card", "web"], ["wine", "meat", "fish"])
+    )
+    for one in (model, other):
+        one.fit(table, sample_weight=in_fit)
+    options = {"alternatives": [other], "sample_weight": in_report, "n_resamples": 0}
+    page = gceals.report(model, table, tmp_path / "r.html", **options).read_text("utf-8")
+    line = page.split(f"Its cluster {other.labels_[pays.argmax()]} ")[1].split("</tr>")[0]
+    assert line.startswith(f"({np.average(pays, weights=weights):.0%})")
+    for rows in (buys == 0, buys == 1):
+        assert f">{np.average(pays[rows], weights=weights[rows]):.0%}<" in line
+
+
+@pytest.mark.filterwarnings("ignore::gceals.data.columns.ClusteringWarning")
+def test_groupings_with_the_same_leaders_are_told_apart():
+    rng, group = np.random.default_rng(0), np.arange(400) % 4
+    means = np.array([[0, 0, 0], [0, 8, 0], [9, 4, -8], [9, 4, 8]])[group][:, [0, 0, 0, 0, 1, 2]]
+    table = pd.DataFrame(rng.normal(means), columns=[*"abcd", "age", "tenure"])
+    model, other = MixedMixture(3, random_state=0), MixedMixture(3, random_state=0)
+    fit_from(model, table, None, np.eye(3)[np.array([0, 1, 2, 2])[group]])
+    fit_from(other, table, None, np.eye(3)[np.array([0, 0, 1, 2])[group]])
+    (crossing,) = crossings(model, [other], table)
+    assert "regroups 50% of the rows" in str(crossing)
+    assert "driven more by tenure, and less by age." in str(crossing)
+    assert crossing.names == list(gceals.describe(other, table).suggested_names.values())
+    assert all(name in str(crossing) for name in crossing.names)

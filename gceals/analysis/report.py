@@ -145,9 +145,13 @@ def _sections(model: TableClusterer, table: Any, description: Description) -> di
     }
 
 
-def _crossings(model: TableClusterer, others: Any, table: Any) -> list[tuple[Any, Any]]:
-    found = crossings(model, others, table)
-    return [(crossing, report_tables.crossing_lines(crossing.counts)) for crossing in found]
+def _crossings(
+    model: TableClusterer, others: Any, table: Any, sample_weight: Any
+) -> list[tuple[Any, Any]] | None:
+    if others is None:
+        return None
+    found = crossings(model, others, table, sample_weight)
+    return [(crossing, report_tables.crossing_lines(crossing)) for crossing in found]
 
 
 def _is_caution(note: str) -> bool:
@@ -246,7 +250,7 @@ def report(
         n_doubtful=(confidence < LEAST_CONFIDENCE).sum(),
         has_novel=assigned["novel"].any(),
         n_resamples=n_resamples if agreement else 0,
-        crossings=None if alternatives is None else _crossings(model, alternatives, table),
+        crossings=_crossings(model, alternatives, table, sample_weight),
         **_sections(model, table, description),
     )
     with atomic_path(path) as draft:

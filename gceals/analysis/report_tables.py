@@ -14,9 +14,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from gceals.analysis.crossings import Crossing
 from gceals.analysis.plots import leading_traits
 from gceals.analysis.profiles import Description, column_use, finding
-from gceals.analysis.shortening import ShortNames, shorten, shorten_all
+from gceals.analysis.shortening import ShortNames, shorten_all
 from gceals.analysis.wording import listed, percent
 from gceals.data.columns import Role
 from gceals.data.formats import CellFormat
@@ -89,15 +90,13 @@ def gap_lines(description: Description) -> list[Line]:
     ]
 
 # %% ../../nbs/analysis/report_tables.ipynb #65a46aef
-def crossing_lines(counts: pd.DataFrame) -> list[Line]:
-    """Lay out a table of counts that has a row for each cluster of the report."""
-    shares = counts.div(counts.sum(axis=1).clip(lower=1), axis=0)
+def crossing_lines(crossing: Crossing) -> list[Line]:
+    """Lay out how each cluster of the report is shared out among another grouping's."""
+    totals = crossing.shares.sum(axis=1, keepdims=True)
+    parts = crossing.shares / np.where(totals > 0, totals, 1)
     return [
-        Line(
-            shorten(name) if isinstance(name, str) else f"Its cluster {name}",
-            {k: (percent(share), tint(share)) for k, share in enumerate(column)},
-        )
-        for name, column in shares.items()
+        Line(label, {k: (percent(share), tint(share)) for k, share in enumerate(column)})
+        for label, column in zip(crossing.clusters(), parts.T, strict=True)
     ]
 
 # %% ../../nbs/analysis/report_tables.ipynb #b509ff14

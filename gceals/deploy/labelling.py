@@ -268,7 +268,7 @@ def cluster_file(
     -------
     DataFrame
         The table or the sample that was fitted, indexed by line in the file less one. Its `attrs`
-        hold the `n_rows` and the `cluster_sizes` of the whole file, and a sentence on each of the
+        hold the `n_rows` and the `cluster_sizes` of the whole file, and a few lines on each of the
         other `groupings`.
     """
     form = output_form(output)
