@@ -439,3 +439,58 @@ def test_flags_whose_yeses_add_up_by_chance_are_no_dummies():
     table = shoppers(0).assign(has_app=np.arange(600) < 300, has_card=np.arange(600) % 2 == 0)
     model = gceals.MixedMixture(3, random_state=0).fit(table)
     assert changes(model, table.assign(has_app=np.arange(600) < 270)) == {}
+
+
+SCALE = ["Very dissatisfied", "Dissatisfied", "Neutral", "Satisfied", "Very satisfied"]
+
+
+def calls(seed, n=600):
+    rng = np.random.default_rng(seed)
+    load = rng.normal(size=n)
+    columns = {
+        "load": load,
+        "slack": rng.normal(-load, 0.3),
+        "late": np.where(rng.normal(load, 0.3) > 0.5, "Yes", "No"),
+        "discount": np.resize(["10%", "13.3%", "16.6%"], n),
+        "wait": np.resize([f"0:{m:02}:{s:02}" for m in (4, 5, 6, 9) for s in range(0, 60, 4)], n),
+        "mood": rng.choice(SCALE, n, p=[0.03, 0.17, 0.3, 0.3, 0.2]),
+    }
+    return pd.DataFrame(columns)
+
+
+def details(old, new):
+    encoder = TableEncoder()
+    watch = Watch(encoder, *fit_watch(encoder, old, encoder.fit_encode(old)))
+    watch.add(new)
+    return {name: [change.words for change in own] for name, own in watch.alarms().items()}
+
+
+@pytest.mark.parametrize(
+    ("pair", "sign"), [(["load", "slack"], "-"), (["load", "late"], ""), (["slack", "late"], "-")]
+)
+def test_a_correlation_keeps_its_sign(pair, sign):
+    new = calls(1)[pair]
+    (words,) = details(calls(0)[pair], new.assign(**{pair[0]: np.sort(new[pair[0]])}))[pair[0]]
+    assert f"against {sign}0." in words and "pasted apart" in words
+
+
+def test_figures_keep_the_format_of_their_column():
+    found = details(calls(0), calls(1).assign(discount="30%", wait="0:15:00"))
+    assert "its average is 30%, against 13.3% in the fit" in found["discount"][0]
+    assert "above 16.6%" in found["discount"][1]
+    assert "its average is 0:15:00, against 0:06:28 in the fit" in found["wait"][0]
+
+
+@pytest.mark.parametrize("step", ["Satisfied", "Very dissatisfied"])
+def test_a_renamed_step_of_a_scale_is_named(step):
+    found = details(calls(0), calls(1).replace(step, "So-so"))
+    assert list(found) == ["mood"] and f"{step!r} is gone and 'So-so' is new" in found["mood"][0]
+
+
+def test_a_scale_changes_in_its_own_words():
+    old, new = calls(0), calls(1)
+    assert details(old, new) == {}
+    (words,) = details(old, new.assign(mood="Very satisfied"))["mood"]
+    assert words.startswith("'Very satisfied' is 100% of its values")
+    (words,) = details(old, new.assign(mood=new["mood"].mask(new.index < 99, "So-so")))["mood"]
+    assert "its scale lacks 'So-so'" in words

@@ -15,7 +15,7 @@ import numpy as np
 import pandas as pd
 
 from gceals.analysis.shortening import shorten, shorten_all
-from gceals.data.formats import CellFormat
+from gceals.data.formats import PLAIN_NUMBER, CellFormat
 
 # %% ../../nbs/analysis/wording.ipynb #5c018577
 def percent(share: float) -> str:
@@ -41,7 +41,6 @@ def listed(items: Iterable[Any], most: int | None = None, last: str = "and") -> 
 SECONDS_A_DAY = 86_400
 MAX_DECIMALS, MAX_PLAIN = 9, 1e15  # past these, a number is written with an exponent
 LEAST_GROUPED = 10_000  # a smaller number may be a year, which takes no comma
-PLAIN_NUMBER = CellFormat("number")
 
 
 @dataclass(frozen=True)

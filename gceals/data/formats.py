@@ -101,6 +101,9 @@ class CellFormat:
             return f"{self.symbol}{digits}".replace(f"{self.symbol}-", f"-{self.symbol}")
         return f"{digits} {self.symbol}"
 
+
+PLAIN_NUMBER = CellFormat("number")
+
 # %% ../../nbs/data/formats.ipynb #064b4318
 _ATTRIBUTE = "cell_formats"
 

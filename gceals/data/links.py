@@ -108,13 +108,22 @@ class Broken:
 
     column: str
     partner: str
-    before: float  # their correlation, made positive
+    before: float  # their correlation
     after: float
     chance: float
 
     @property
     def is_only_weaker(self) -> bool:
-        return self.after >= self.before / 2
+        return self.after / self.before >= 1 / 2
+
+
+def _signs(links: Links) -> np.ndarray:
+    """Return the sign with which a reader would expect each pair's fitted correlation."""
+    ways = {"yes": 1, "no": -1}
+    marks = links.marks.values()
+    rises = np.array([ways.get(mark, 0) if isinstance(mark, str) else 1 for mark in marks])
+    signs = np.sign(correlations(links.counts)[0]) * rises[links.pairs].prod(axis=1)
+    return np.where(signs == 0, 1, signs)
 
 
 def _at_best(links: Links, phi: np.ndarray, emptied: Mapping[str, float]) -> np.ndarray:
@@ -140,8 +149,9 @@ def broken_links(
     is_broken = is_weak & (_at_best(links, after, emptied) < KEPT * before) & (chances < risk)
     n_broken = np.bincount(links.pairs[is_broken].ravel(), minlength=len(names))
     blame = list(zip(has_moved, n_broken, n_broken / np.bincount(links.pairs.ravel()), strict=True))
+    signs = _signs(links)
     return [
-        Broken(names[a], names[b], before[i], after[i], chances[i])
+        Broken(names[a], names[b], signs[i] * before[i], signs[i] * after[i], chances[i])
         for i in np.flatnonzero(is_broken)
         for a, b in (links.pairs[i], links.pairs[i][::-1])
         if blame[a] >= blame[b]

@@ -14,11 +14,14 @@ import pandas as pd
 from scipy.special import xlogy
 from scipy.stats import hypergeom
 
+from gceals.data.cells import stray_cells
 from gceals.data.columns import Role, as_frame
 from gceals.data.doubts import quoted
 from gceals.data.encoded import MOST_LEVELS_KEPT, RARE_ROWS, Encoded, Levels
 from gceals.data.encoding import TableEncoder
 from gceals.data.features import ReadColumn, typed_features
+from gceals.data.formats import PLAIN_NUMBER, CellFormat
+from gceals.data.scales import rank_names
 
 # %% ../../nbs/data/summaries.ipynb #df0d6227
 MAX_EXAMPLES = 5  # unseen levels to name in a message
@@ -118,6 +121,18 @@ def _values(read: ReadColumn) -> pd.Series:
     return read.parsed
 
 
+def _is_worded(form: CellFormat) -> bool:
+    return bool(form.order) and form.kind != "number"
+
+
+def _stray_words(read: ReadColumn) -> tuple[str, ...]:
+    """Return the commonest answers that are no step of a worded scale."""
+    if not _is_worded(read.form):
+        return ()
+    counts = stray_cells(read.uncoded, read.parsed).astype(str).value_counts()
+    return tuple(sorted(counts.index[:MAX_EXAMPLES]))
+
+
 def _number_summary(read: ReadColumn, like: Summary | None = None) -> Summary:
     """Count a column's cells in the bins of `like`, or else in bins of its own."""
     fenced = read.slips() & (like is None or like.fenced_apart)
@@ -137,7 +152,7 @@ def _level_summary(levels: Levels, codes: np.ndarray) -> Summary:
 def count_like(read: ReadColumn, name: str, old: Summary, levels: Levels | None) -> Summary:
     """Count the feature `name` of a column in the bins of `old`. A category has `levels`."""
     if levels is None:
-        return _number_summary(read, old)
+        return replace(_number_summary(read, old), unseen=_stray_words(read))
     new = _count_levels(old.marks, levels.codes, read.features[name])
     spellings = read.spellings() if new.unseen else {}
     return replace(new, unseen=tuple(spellings.get(key, key) for key in new.unseen))
@@ -167,6 +182,15 @@ def chance_of_shares(a: float, n: int, b: int, m: int) -> float:
     marked = min(round(a), n) + b
     return float(2 * min(hypergeom.cdf(b, n + m, marked, m), hypergeom.sf(b - 1, n + m, marked, m)))
 
+# %% ../../nbs/data/summaries.ipynb #54e51224
+def _figure(value: float, form: CellFormat) -> str:
+    """Write a bare number to four digits, or all the digits of a larger one that has exact ones."""
+    if _is_worded(form):
+        return rank_names(form, [value]).get(value, f"{value:g}")
+    if form.symbol:
+        return form.show(value)
+    return f"{value:,.0f}" if 1000 <= abs(value) < 2**53 else f"{value:.4g}"
+
 # %% ../../nbs/data/summaries.ipynb #b209f0f8
 # The least changes that count, as shares of the rows. Each is a judgement of what is worth a look.
 LEAST_GAPS = 0.05
@@ -182,6 +206,8 @@ def _gap_changes(old: Summary, new: Summary) -> list[Change]:
         return []
     chance = chance_of_shares(nearest, old.n_rows, new.n_missing, new.n_rows)
     words = f"{after:.0%} of its cells are empty or unreadable, against {before:.0%} in the fit"
+    if new.unseen and old.kind == "number":
+        words += f" (its scale lacks {quoted(new.unseen)})"
     return [Change("gaps", chance, words)]
 
 
@@ -240,6 +266,27 @@ def _renamings(old: Summary, new: Summary) -> list[Change]:
     words = f"{level} is gone and {quoted(new.unseen)} is new, so a level may have been renamed"
     return [Change("unseen levels", product - xlogy(product, product), words)]
 
+# %% ../../nbs/data/summaries.ipynb #f9bb932b
+def _steps(summary: Summary, form: CellFormat, n_unseen: int = 0) -> Summary:
+    """Return the summary of a worded scale as one of levels."""
+    marks = [_figure(rank, form) for rank in summary.marks]
+    return Summary("level", marks, np.append(summary.counts[1::2], n_unseen), unseen=summary.unseen)
+
+
+def _renamed_steps(old: Summary, new: Summary, form: CellFormat) -> list[Change]:
+    new_gaps = round(new.n_missing - old.n_missing * new.n_rows / old.n_rows)
+    if not new.unseen or new_gaps <= 0:
+        return []
+    return _renamings(_steps(old, form), _steps(new, form, new_gaps))
+
+
+def _step_words(old: Summary, new: Summary, form: CellFormat) -> str:
+    """Word the step of a scale whose share has changed most, since words have no average."""
+    before, after = old.counts[1::2] / old.n_filled, new.counts[1::2] / new.n_filled
+    j = abs(after - before).argmax()
+    step = quoted([_figure(old.marks[j], form)])
+    return f"{step} is {after[j]:.0%} of its values, against {before[j]:.0%} in the fit"
+
 # %% ../../nbs/data/summaries.ipynb #62e8ba7f
 def shift(old: Summary, new: Summary) -> float:
     """Return the widest gap between two cumulative curves, or between two shares of a level."""
@@ -264,30 +311,27 @@ def _without_bin(summary: Summary, position: int) -> Summary:
 SCALE_RATIO = 1.5  # a mile is 1.6 kilometres
 
 
-def _figure(value: float) -> str:
-    """Write four digits, or all the digits of a larger number that still has exact ones."""
-    return f"{value:,.0f}" if 1000 <= abs(value) < 2**53 else f"{value:.4g}"
-
-
-def _shift_changes(old: Summary, new: Summary) -> list[Change]:
+def _shift_changes(old: Summary, new: Summary, form: CellFormat) -> list[Change]:
     commonest = 1 + 2 * int(old.counts[1::2].argmax())
     others = _without_bin(old, commonest), _without_bin(new, commonest)
     chance = min(_chance_of_shift(old, new), _chance_of_shift(*others))
     if np.isclose(shift(*others), 1):  # Eq. 2 is too cautious for a few values with no overlap
         n, m = (summary.n_filled for summary in others)
         chance = min(chance, chance_of_shares(0, n, m, m))
+    if _is_worded(form):
+        return [Change("distribution", chance, _step_words(old, new, form))]
     before, after = old.total / old.n_filled, new.total / new.n_filled
-    averages = f"its average is {_figure(after)}, against {_figure(before)} in the fit"
+    averages = f"its average is {_figure(after, form)}, against {_figure(before, form)} in the fit"
     if old.marks[0] >= 0 and before > 0 and not 1 / SCALE_RATIO < after / before < SCALE_RATIO:
         return [Change("scale", chance, f"{averages}, so its unit may have changed")]
     return [Change("distribution", chance, f"its values are spread differently, and {averages}")]
 
 
-def _range_changes(old: Summary, new: Summary) -> list[Change]:
+def _range_changes(old: Summary, new: Summary, form: CellFormat) -> list[Change]:
     if old.kind == "date":
         ends = [(new.counts[0], f"before {np.datetime64(int(old.marks[0]), 'D')}")]
     else:
-        low, high = _figure(old.marks[0]), _figure(old.marks[-1])
+        low, high = _figure(old.marks[0], form), _figure(old.marks[-1], form)
         ends = [(new.counts[0], f"below {low}"), (new.counts[-1], f"above {high}")]
     return [
         Change(
@@ -352,24 +396,28 @@ def alarms(
     n_columns: int,
     pooled: bool = False,
     importance: float | None = None,
+    form: CellFormat = PLAIN_NUMBER,
 ) -> list[Change]:
     """Return the changes in one of `n_columns` columns that are large and beyond chance.
 
     If `pooled`, the column's last level stands for all its rare ones. A date's `importance` is its
-    share of what the clusters explain, or None if it took no part in the fit.
+    share of what the clusters explain, or None if it took no part in the fit. Figures are written
+    in the column's `form`.
     """
     if new.n_rows < MIN_ROWS:
         return []
     changes = _gap_changes(old, new) + _fence_changes(old, new)
+    if old.n_filled and _is_worded(form):
+        changes = _renamed_steps(old, new, form) + changes
     if old.n_filled and new.n_filled:
         if old.kind == "level":
             changes += _renamings(old, new) + _level_changes(old, new, pooled)
             if pooled:
                 changes += _pool_changes(old, new)
         elif old.kind == "date":
-            changes += _range_changes(old, new)
+            changes += _range_changes(old, new, form)
             if importance is not None:
                 changes += _later_changes(old, new, importance)
         else:
-            changes += _shift_changes(old, new) + _range_changes(old, new)
+            changes += _shift_changes(old, new, form) + _range_changes(old, new, form)
     return [change for change in changes if change.chance < risk_of_a_test(n_columns)]

@@ -211,10 +211,10 @@ class Watch:
     def alarms(self) -> dict[str, list[Change]]:
         """Return the changes of each column that raises an alarm."""
         pooled = {name for name, levels in self.encoder.coding_.items() if levels.n_pooled}
-        found, n_columns = {}, len(self.fitted)
+        found, n_columns, forms = {}, len(self.fitted), self.encoder.formats()
         for name, new in self.seen.items():
-            importance = self.importance.get(name)
-            if changes := alarms(self.fitted[name], new, n_columns, name in pooled, importance):
+            old, importance = self.fitted[name], self.importance.get(name)
+            if changes := alarms(old, new, n_columns, name in pooled, importance, forms[name]):
                 found[name] = changes
         if not self.seen:
             return found
