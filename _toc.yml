@@ -158,6 +158,7 @@ parts:
       - file: nbs/data/encoding
       - file: nbs/data/summaries
       - file: nbs/data/links
+      - file: nbs/data/lists
       - file: nbs/data/watch
       - file: nbs/models/rows
       - file: nbs/models/novelty

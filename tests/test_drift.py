@@ -1,6 +1,7 @@
 """A broken export raises the alarm on the broken column, and a sound one raises none."""
 
 import warnings
+from dataclasses import replace
 from pathlib import Path
 
 import dask.dataframe as dd
@@ -494,3 +495,51 @@ def test_a_scale_changes_in_its_own_words():
     assert words.startswith("'Very satisfied' is 100% of its values")
     (words,) = details(old, new.assign(mood=new["mood"].mask(new.index < 99, "So-so")))["mood"]
     assert "its scale lacks 'So-so'" in words
+
+
+OPTIONS = [f"by: {option}" for option in ("App", "Email", "Post")]
+
+
+def contacted(seed, n_rare=0):
+    table, rng = shoppers(seed), np.random.default_rng(seed)
+    ticks = rng.random((len(table), 3)) < [0.3, 0.7, 0.5]
+    table["by"] = [";".join(np.array(["App", "Email", "Post"])[row]) for row in ticks]
+    table.loc[: n_rare - 1, "by"] = [f"Email;Other {seed}-{row}" for row in range(n_rare)]
+    return table
+
+
+@pytest.mark.parametrize("n_rare", [0, 30])
+def test_a_new_option_raises_the_alarm_on_its_list(n_rare, tmp_path):
+    model = gceals.MixedMixture(3, random_state=0).fit(contacted(0, n_rare))
+    new = contacted(1, n_rare)
+    assert changes(model, new) == {}
+    new.loc[::2, "by"] = new["by"].where(new["by"] == "", new["by"] + ";Chat")
+    found = gceals.drift(model, new)
+    assert all(name.startswith("by: ") for name in found.index[found["alarm"]])
+    assert set(found.loc[OPTIONS, "change"]) == {"unseen levels"}
+    expected = new["by"][new["by"] != ""].str.contains("Chat|Other").mean()
+    assert found.loc["by: App", "unseen"] == pytest.approx(expected)
+    new.to_csv(tmp_path / "new.csv", index=False)
+    refused = pytest.raises(ValueError, match=r"new or rare option \('Chat'")
+    with warnings.catch_warnings(action="ignore", category=ClusteringWarning), refused:
+        assign_file(model, tmp_path / "new.csv", tmp_path / "out.csv", strict=True)
+
+
+@pytest.mark.parametrize("step", [1, 3])
+def test_blank_answers_to_a_list_are_gaps(step, tmp_path):
+    old, new = contacted(0), contacted(1)
+    model = gceals.MixedMixture(3, random_state=0).fit(old)
+    model = gceals.load(gceals.save(model, tmp_path / "model.gceals"))
+    new.loc[::step, "by"] = ""
+    assert changes(model, new) == dict.fromkeys(OPTIONS, "gaps")
+    found = gceals.drift(model, new)
+    shares = [(table["by"] == "").mean() for table in (old, new)]
+    assert found.loc["by: App", ["gaps_fit", "gaps_new"]].tolist() == pytest.approx(shares)
+    pd.testing.assert_frame_equal(gceals.drift(model, dd.from_pandas(new, npartitions=3)), found)
+
+
+def test_summaries_without_a_count_of_answers_still_show_a_blank_list():
+    model = gceals.MixedMixture(3, random_state=0).fit(contacted(0))
+    model.summaries_ |= {name: replace(model.summaries_[name], total=0.0) for name in OPTIONS}
+    assert changes(model, contacted(1)) == {}
+    assert changes(model, contacted(1).assign(by=None)) == dict.fromkeys(OPTIONS, "gaps")

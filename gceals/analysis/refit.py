@@ -275,7 +275,7 @@ def _breaks(new: TableClusterer, old: TableClusterer, table: Any) -> list[str]:
     for name, changes in watch.alarms().items():
         if name not in watch.importance or (now := summaries.get(renamed.get(name, ""))) is None:
             continue
-        before, after = watch.fitted[name], watch.seen[name]
+        before, after = watch.pair(name)
         more_gaps = after.n_missing / after.n_rows - before.n_missing / before.n_rows
         kinds = ("link", "gaps") if more_gaps >= MANY_MORE_GAPS else ("link",)
         if now.kind != before.kind:

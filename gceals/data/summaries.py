@@ -35,7 +35,7 @@ class Summary:
     marks: list[Any]  # the edges in increasing order, or the levels
     counts: np.ndarray
     n_missing: int = 0
-    total: float = 0.0  # the sum of the numbers
+    total: float = 0.0  # the sum of the numbers, or for an option the rows that answered
     n_rare: float = 0.0  # how many fitted rows had a level of their own
     unseen: tuple[str, ...] = ()
     n_fenced: int = 0  # cells that the model does not believe; they are in no bin

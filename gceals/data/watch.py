@@ -22,8 +22,10 @@ from gceals.data.encoding import TableEncoder
 from gceals.data.features import ReadColumn
 from gceals.data.formats import CellFormat, formats_of
 from gceals.data.links import Broken, Links, broken_links, fit_links
+from gceals.data.lists import Answers, answer_changes, blanks_as_gaps, count_answers, with_answers
 from gceals.data.marks import CURRENCY
 from gceals.data.notices import other_currency, written_currencies
+from gceals.data.options import OTHER
 from gceals.data.summaries import (
     LEAST_GAPS,
     LEAST_STRANGE,
@@ -52,7 +54,7 @@ def _broken(watch: "Watch", links: Links, found: dict[str, list[Change]]) -> lis
         if kinds - {"gaps"}:
             moved.add(name)
         if "gaps" in kinds:
-            old, new = watch.fitted[name], watch.seen[name]
+            old, new = watch.pair(name)
             emptied[name] = max(0, new.n_missing / new.n_rows - old.n_missing / old.n_rows)
     return broken_links(links, watch.pair_counts, risk_of_a_test(len(watch.fitted)), moved, emptied)
 
@@ -152,10 +154,37 @@ def fit_watch(
     """Return a fitted table's summaries and links. `watched` marks the encoded columns in use."""
     sample = encoder.read_columns(sample_rows(X))
     left_out = set() if watched is None else set(np.array(encoder.encoded_names())[~watched])
-    summaries, features = summarise(encoder, sample, data), _linkable(sample)
+    summaries = with_answers(summarise(encoder, sample, data), encoder, data)
+    features = _linkable(sample)
     for name, stem in _stems(features, summaries).items():
         summaries[name] = replace(summaries[name], stem=stem)
     return summaries, fit_links(features, left_out)
+
+# %% ../../nbs/data/watch.ipynb #7359b295
+def _list_changes(watch: "Watch") -> dict[str, Change]:
+    sources, changes = watch.encoder.sources(), {}
+    for name, answers in watch.answers.items():
+        other, n_rows = watch.fitted.get(f"{sources[name]}: {OTHER}"), watch.seen[name].n_rows
+        for change in answer_changes(watch.fitted[name], other, answers, n_rows):
+            if n_rows >= MIN_ROWS and change.chance < risk_of_a_test(len(watch.fitted)):
+                changes[name] = change
+    return changes
+
+
+def _alarms(watch: "Watch") -> dict[str, list[Change]]:
+    pooled = {name for name, levels in watch.encoder.coding_.items() if levels.n_pooled}
+    found, n_columns, forms = {}, len(watch.fitted), watch.encoder.formats()
+    for name in watch.seen:
+        (old, new), importance = watch.pair(name), watch.importance.get(name)
+        if changes := alarms(old, new, n_columns, name in pooled, importance, forms[name]):
+            found[name] = changes
+    shared = watch.currencies | _dummy_changes(watch.fitted, watch.seen) | _list_changes(watch)
+    for name, change in shared.items():
+        found.setdefault(name, []).insert(0, change)
+    if watch.links is not None:
+        for link in _broken(watch, watch.links, found):
+            found.setdefault(link.column, []).append(_link_change(link))
+    return found
 
 # %% ../../nbs/data/watch.ipynb #25c24f06
 NO_SUMMARIES = (
@@ -183,6 +212,7 @@ class Watch:
         if use is not None:
             self.importance = dict(use.loc[use["weight"] > 0, "importance"])
         self.seen: dict[str, Summary] = {}
+        self.answers: dict[str, Answers] = {}  # for each option, those of its list
         self.currencies: dict[str, Change] = {}
         self.pair_counts = np.zeros((0 if links is None else len(links.pairs), 2, 2), np.int64)
 
@@ -205,25 +235,25 @@ class Watch:
             for name in [name for name in read.features if name in self.fitted]:
                 new = count_like(read, name, self.fitted[name], self.encoder.coding_.get(name))
                 self.seen[name] = self.seen[name] + new if name in self.seen else new
+            if read.column.role is Role.OPTIONS:
+                self._add_answers(read)
         if self.links is not None:
             self.pair_counts += self.links.count(_linkable(columns))
 
+    def _add_answers(self, read: ReadColumn) -> None:
+        new = count_answers(read)
+        for name in [name for name in read.features if name in self.fitted]:
+            self.answers[name] = self.answers[name] + new if name in self.answers else new
+
+    def pair(self, name: str) -> tuple[Summary, Summary]:
+        """Return a column's fitted and new summaries, ready to compare."""
+        if name in self.answers:
+            return blanks_as_gaps(self.fitted[name], self.seen[name], self.answers[name])
+        return self.fitted[name], self.seen[name]
+
     def alarms(self) -> dict[str, list[Change]]:
         """Return the changes of each column that raises an alarm."""
-        pooled = {name for name, levels in self.encoder.coding_.items() if levels.n_pooled}
-        found, n_columns, forms = {}, len(self.fitted), self.encoder.formats()
-        for name, new in self.seen.items():
-            old, importance = self.fitted[name], self.importance.get(name)
-            if changes := alarms(old, new, n_columns, name in pooled, importance, forms[name]):
-                found[name] = changes
-        if not self.seen:
-            return found
-        for name, change in (self.currencies | _dummy_changes(self.fitted, self.seen)).items():
-            found.setdefault(name, []).insert(0, change)
-        if self.links is not None:
-            for link in _broken(self, self.links, found):
-                found.setdefault(link.column, []).append(_link_change(link))
-        return found
+        return _alarms(self) if self.seen else {}
 
     def messages(self) -> list[str]:
         """Return one warning for all the alarms, or none."""

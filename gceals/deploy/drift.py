@@ -78,7 +78,8 @@ def drift(model: TableClusterer, table: Any) -> pd.DataFrame:
         currency is a "scale". `gaps_fit` and `gaps_new` are the shares of cells read as empty, and
         `mean_fit` and `mean_new` the averages (for a worded scale, of its ranks). `shift` is the
         largest difference in the share of a level, or of the values below some number. `unseen` is
-        the share of values whose level is new.
+        the share of values whose level is new. The options of a list share their gaps, which are
+        its blank answers, and their `unseen`: the answers with an option that has no row here.
 
     Raises
     ------
@@ -100,5 +101,7 @@ def drift(model: TableClusterer, table: Any) -> pd.DataFrame:
     for name, source in model.encoder_.sources().items():
         if source in absent:
             found[name] = [Change("absent", 0, "the table lacks it")]
-    rows = [_row(old, watch.seen[name], found.get(name, [])) for name, old in fitted.items()]
-    return pd.DataFrame(rows, index=pd.Index(list(fitted), name="column"))
+    rows = {name: _row(*watch.pair(name), found.get(name, [])) for name in fitted}
+    for name, answers in watch.answers.items():
+        rows[name]["unseen"] = answers.n_strange / max(watch.seen[name].n_rows - answers.n_blank, 1)
+    return pd.DataFrame(list(rows.values()), index=pd.Index(list(rows), name="column"))
