@@ -253,6 +253,15 @@ def test_a_small_batch_keeps_the_verdict_of_the_fit_unless_it_has_drifted(show):
     assert "rests on" not in lead(show, model, overlapping(1500, 0))
 
 
+def test_the_names_of_another_grouping_stay_text_and_fit_a_phone_and_paper(show):
+    table = TABLE.add_prefix("<i>How_much_do_you_agree_with_the_statement_on_")
+    model, other = (gceals.MixedMixture(k, random_state=0).fit(table) for k in (8, 3))
+    page = show(model, table, n_resamples=0, alternatives=[other])
+    assert layout_faults(page) == [] and page.locator("i").count() == 0
+    names = gceals.describe(other, table).suggested_names.values()
+    assert all(name in page.inner_text("#grouping-1") for name in names)
+
+
 def test_one_new_row(show):
     page = show(brief("KMFM", 3).fit(TABLE), TABLE.head(1).assign(c0="new"))
     assert "1 row falls into 1 cluster." in page.inner_text(".lead")
