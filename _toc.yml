@@ -105,6 +105,7 @@ parts:
       - file: nbs/replication/speed
   - caption: Explaining clusters
     chapters:
+      - file: nbs/analysis/shortening
       - file: nbs/analysis/wording
       - file: nbs/analysis/traits
       - file: nbs/analysis/rules
@@ -160,6 +161,7 @@ parts:
       - file: nbs/data/encoding
       - file: nbs/data/summaries
       - file: nbs/data/links
+      - file: nbs/data/lists
       - file: nbs/data/watch
       - file: nbs/models/rows
       - file: nbs/models/novelty

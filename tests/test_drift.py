@@ -1,6 +1,7 @@
 """A broken export raises the alarm on the broken column, and a sound one raises none."""
 
 import warnings
+from dataclasses import replace
 from pathlib import Path
 
 import dask.dataframe as dd
@@ -260,6 +261,29 @@ def test_later_dates_count_where_the_clusters_follow_them(segments):
     assert changes(without.fit(shoppers(0)), later) == {}
 
 
+def orders(days_a_group):
+    rng, group = np.random.default_rng(0), np.arange(1500) % 3
+    means = np.array([1.3 * rng.permutation(3) for _ in range(6)]).T
+    table = pd.DataFrame(rng.normal(means[group]), columns=list("abcdef"))
+    days = rng.normal(120 + days_a_group * group, 60).round()
+    return table.assign(last_order=pd.Timestamp("2025-12-31") - pd.to_timedelta(days, "D"))
+
+
+@pytest.mark.parametrize("days_a_group", [12, 25, 45])
+def test_a_lesser_date_counts_before_it_has_changed_a_tenth_of_the_labels(days_a_group):
+    table = orders(days_a_group)
+    with warnings.catch_warnings(action="ignore", category=ClusteringWarning):
+        model = gceals.MixedMixture(3, column_weights={"last_order": 1}, random_state=0).fit(table)
+    assert model.column_use_.loc["last_order", "importance"] < 0.1
+    for days in (30, 180, 365, 730, 1460):
+        later = table.assign(last_order=table["last_order"] + pd.Timedelta(days=days))
+        changed = np.mean(model.predict(later) != model.labels_)
+        if days == 30:
+            assert changes(model, later) == {}
+        if changed >= 0.1 or days == 1460:
+            assert changes(model, later) == {"last_order": "range"}
+
+
 def test_dates_far_ahead_count_in_any_column_in_use(model):
     assert alarmed(model, NEW.assign(joined=pd.Timestamp("2099-12-31"))) == {"joined": "range"}
 
@@ -416,3 +440,106 @@ def test_flags_whose_yeses_add_up_by_chance_are_no_dummies():
     table = shoppers(0).assign(has_app=np.arange(600) < 300, has_card=np.arange(600) % 2 == 0)
     model = gceals.MixedMixture(3, random_state=0).fit(table)
     assert changes(model, table.assign(has_app=np.arange(600) < 270)) == {}
+
+
+SCALE = ["Very dissatisfied", "Dissatisfied", "Neutral", "Satisfied", "Very satisfied"]
+
+
+def calls(seed, n=600):
+    rng = np.random.default_rng(seed)
+    load = rng.normal(size=n)
+    columns = {
+        "load": load,
+        "slack": rng.normal(-load, 0.3),
+        "late": np.where(rng.normal(load, 0.3) > 0.5, "Yes", "No"),
+        "discount": np.resize(["10%", "13.3%", "16.6%"], n),
+        "wait": np.resize([f"0:{m:02}:{s:02}" for m in (4, 5, 6, 9) for s in range(0, 60, 4)], n),
+        "mood": rng.choice(SCALE, n, p=[0.03, 0.17, 0.3, 0.3, 0.2]),
+    }
+    return pd.DataFrame(columns)
+
+
+def details(old, new):
+    encoder = TableEncoder()
+    watch = Watch(encoder, *fit_watch(encoder, old, encoder.fit_encode(old)))
+    watch.add(new)
+    return {name: [change.words for change in own] for name, own in watch.alarms().items()}
+
+
+@pytest.mark.parametrize(
+    ("pair", "sign"), [(["load", "slack"], "-"), (["load", "late"], ""), (["slack", "late"], "-")]
+)
+def test_a_correlation_keeps_its_sign(pair, sign):
+    new = calls(1)[pair]
+    (words,) = details(calls(0)[pair], new.assign(**{pair[0]: np.sort(new[pair[0]])}))[pair[0]]
+    assert f"against {sign}0." in words and "pasted apart" in words
+
+
+def test_figures_keep_the_format_of_their_column():
+    found = details(calls(0), calls(1).assign(discount="30%", wait="0:15:00"))
+    assert "its average is 30%, against 13.3% in the fit" in found["discount"][0]
+    assert "above 16.6%" in found["discount"][1]
+    assert "its average is 0:15:00, against 0:06:28 in the fit" in found["wait"][0]
+
+
+@pytest.mark.parametrize("step", ["Satisfied", "Very dissatisfied"])
+def test_a_renamed_step_of_a_scale_is_named(step):
+    found = details(calls(0), calls(1).replace(step, "So-so"))
+    assert list(found) == ["mood"] and f"{step!r} is gone and 'So-so' is new" in found["mood"][0]
+
+
+def test_a_scale_changes_in_its_own_words():
+    old, new = calls(0), calls(1)
+    assert details(old, new) == {}
+    (words,) = details(old, new.assign(mood="Very satisfied"))["mood"]
+    assert words.startswith("'Very satisfied' is 100% of its values")
+    (words,) = details(old, new.assign(mood=new["mood"].mask(new.index < 99, "So-so")))["mood"]
+    assert "its scale lacks 'So-so'" in words
+
+
+OPTIONS = [f"by: {option}" for option in ("App", "Email", "Post")]
+
+
+def contacted(seed, n_rare=0):
+    table, rng = shoppers(seed), np.random.default_rng(seed)
+    ticks = rng.random((len(table), 3)) < [0.3, 0.7, 0.5]
+    table["by"] = [";".join(np.array(["App", "Email", "Post"])[row]) for row in ticks]
+    table.loc[: n_rare - 1, "by"] = [f"Email;Other {seed}-{row}" for row in range(n_rare)]
+    return table
+
+
+@pytest.mark.parametrize("n_rare", [0, 30])
+def test_a_new_option_raises_the_alarm_on_its_list(n_rare, tmp_path):
+    model = gceals.MixedMixture(3, random_state=0).fit(contacted(0, n_rare))
+    new = contacted(1, n_rare)
+    assert changes(model, new) == {}
+    new.loc[::2, "by"] = new["by"].where(new["by"] == "", new["by"] + ";Chat")
+    found = gceals.drift(model, new)
+    assert all(name.startswith("by: ") for name in found.index[found["alarm"]])
+    assert set(found.loc[OPTIONS, "change"]) == {"unseen levels"}
+    expected = new["by"][new["by"] != ""].str.contains("Chat|Other").mean()
+    assert found.loc["by: App", "unseen"] == pytest.approx(expected)
+    new.to_csv(tmp_path / "new.csv", index=False)
+    refused = pytest.raises(ValueError, match=r"new or rare option \('Chat'")
+    with warnings.catch_warnings(action="ignore", category=ClusteringWarning), refused:
+        assign_file(model, tmp_path / "new.csv", tmp_path / "out.csv", strict=True)
+
+
+@pytest.mark.parametrize("step", [1, 3])
+def test_blank_answers_to_a_list_are_gaps(step, tmp_path):
+    old, new = contacted(0), contacted(1)
+    model = gceals.MixedMixture(3, random_state=0).fit(old)
+    model = gceals.load(gceals.save(model, tmp_path / "model.gceals"))
+    new.loc[::step, "by"] = ""
+    assert changes(model, new) == dict.fromkeys(OPTIONS, "gaps")
+    found = gceals.drift(model, new)
+    shares = [(table["by"] == "").mean() for table in (old, new)]
+    assert found.loc["by: App", ["gaps_fit", "gaps_new"]].tolist() == pytest.approx(shares)
+    pd.testing.assert_frame_equal(gceals.drift(model, dd.from_pandas(new, npartitions=3)), found)
+
+
+def test_summaries_without_a_count_of_answers_still_show_a_blank_list():
+    model = gceals.MixedMixture(3, random_state=0).fit(contacted(0))
+    model.summaries_ |= {name: replace(model.summaries_[name], total=0.0) for name in OPTIONS}
+    assert changes(model, contacted(1)) == {}
+    assert changes(model, contacted(1).assign(by=None)) == dict.fromkeys(OPTIONS, "gaps")

@@ -24,12 +24,12 @@ from matplotlib.figure import Figure
 
 import gceals
 from . import report_tables
-from .answers import emptied_cells, five_answers
+from .answers import emptied_cells, five_answers, verdict_basis
 from .crossings import crossings
 from .plots import MAX_POINTS, plot_embedding, plot_history
-from .profiles import Description, column_use, describe, notes_of
+from .profiles import Description, describe, notes_of
 from .stability import verdict_after_refits, verdict_of
-from .wording import percent, shorten
+from .wording import percent
 from ..data.doubts import counted
 from ..data.encoding import Findings
 from ..data.watch import drift_messages
@@ -82,7 +82,7 @@ def _figures(model: TableClusterer, table: Any) -> dict[str, str]:
     return figures
 
 # %% ../../nbs/analysis/report.ipynb #0145ebac
-MAX_TRAITS, MAX_SIDE_TRAITS, MAX_DRIVERS = 6, 3, 8
+MAX_TRAITS, MAX_SIDE_TRAITS = 6, 3
 TONES = {CLEAR: "good", WEAK: "fair", NO_STRUCTURE: "poor"}
 
 
@@ -129,14 +129,13 @@ LEAST_CONFIDENCE = 0.6  # a row below it is counted as lying between clusters
 
 def _sections(model: TableClusterer, table: Any, description: Description) -> dict[str, Any]:
     """Return what the page shows below its summary."""
-    importance = column_use(model)["importance"].astype(float)
     return {
         "model": model,
         "method": type(model).__name__,
         "profile": report_tables.profile_lines(description),
         "comparison": report_tables.comparison_lines(description),
         "gaps": report_tables.gap_lines(description),
-        "drivers": importance[importance > 0].nlargest(MAX_DRIVERS).to_dict(),
+        "drivers": report_tables.driver_shares(model),
         "figures": _figures(model, table),
         "sampled": len(table) > MAX_POINTS,
         "steps": [note for note in notes_of(model) if not _is_caution(note)],
@@ -146,9 +145,13 @@ def _sections(model: TableClusterer, table: Any, description: Description) -> di
     }
 
 
-def _crossings(model: TableClusterer, others: Any, table: Any) -> list[tuple[Any, Any]]:
-    found = crossings(model, others, table)
-    return [(crossing, report_tables.crossing_lines(crossing.counts)) for crossing in found]
+def _crossings(
+    model: TableClusterer, others: Any, table: Any, sample_weight: Any
+) -> list[tuple[Any, Any]] | None:
+    if others is None:
+        return None
+    found = crossings(model, others, table, sample_weight)
+    return [(crossing, report_tables.crossing_lines(crossing)) for crossing in found]
 
 
 def _is_caution(note: str) -> bool:
@@ -171,7 +174,7 @@ def _cautions(model: TableClusterer, table: Any, assigned: pd.DataFrame) -> list
 def _render(**content: Any) -> str:
     loader = jinja2.PackageLoader("gceals.analysis", ".")
     jinja = jinja2.Environment(loader=loader, autoescape=True, trim_blocks=True, lstrip_blocks=True)
-    jinja.filters |= {"percent": percent, "shorten": shorten, "counted": counted}
+    jinja.filters |= {"percent": percent, "counted": counted}
     jinja.filters["thousands"] = "{:,}".format
     return jinja.get_template("report.html").render(
         release=gceals.__version__,
@@ -207,7 +210,8 @@ def report(
     model : estimator
         Any fitted estimator of this package.
     table : DataFrame or array
-        The fitted rows, or new ones.
+        The fitted rows, or new ones. If they are fewer than the fitted rows and have not drifted,
+        the page gives the model's `verdict_`, if it has one, and makes no refits.
     path : path
     title : str, optional
         The page's heading. By default it gives the number of clusters and the source.
@@ -234,12 +238,11 @@ def report(
     verdict, agreement = _judge(model, table, n_resamples, notes)
     source = os.fspath(source or getattr(table, "attrs", {}).get("source") or "")
     confidence = assigned.get("confidence", pd.Series(dtype=float))
+    emptied, basis = emptied_cells(model, table), verdict_basis(model, table)
     page = _render(
         title=title or _title(description.clusters, source),
         source=source,
-        answers=five_answers(
-            model, description, verdict, agreement, drifted, emptied_cells(model, table)
-        ),
+        answers=five_answers(model, description, verdict, agreement, drifted, emptied, basis),
         notes=list(dict.fromkeys(notes)),
         clusters=_cards(model, description, verdict, agreement),
         weighted=description.weighted,
@@ -247,7 +250,7 @@ def report(
         n_doubtful=(confidence < LEAST_CONFIDENCE).sum(),
         has_novel=assigned["novel"].any(),
         n_resamples=n_resamples if agreement else 0,
-        crossings=None if alternatives is None else _crossings(model, alternatives, table),
+        crossings=_crossings(model, alternatives, table, sample_weight),
         **_sections(model, table, description),
     )
     with atomic_path(path) as draft:
