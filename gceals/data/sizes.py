@@ -15,7 +15,7 @@ from gceals.data.groups import FEW_VALUES, PILE, separate_cuts
 
 # %% ../../nbs/data/sizes.ipynb #40a9cdff
 FEWEST_AMOUNTS = 3
-TOGETHER = 0.5  # a mean rank correlation
+TOGETHER = 0.3  # a mean rank correlation; tastes that differ much leave little more
 
 
 def _is_amount(column: np.ndarray) -> bool:
@@ -85,6 +85,6 @@ def widths_of_logs(x: np.ndarray, bent: np.ndarray, log_slopes: np.ndarray) -> n
     logs = _best_logs(x)
     if logs.fit < joint_fit(bent, log_slopes) + CLEAR_GAIN:
         return None
-    if _has_groups(x) or _has_groups(np.log1p(x / logs.widths)):
+    if _has_groups(np.log1p(x / logs.widths)):
         return None
     return logs.widths

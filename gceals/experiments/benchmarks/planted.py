@@ -144,6 +144,23 @@ def price_list(seed: int = 0, lean: float = 0.3) -> Planted:
     return X.assign(fee=np.array([19, 49, 199])[plan]), y
 
 
+def common_size(seed: int = 0, sigma: float = 1.5, n: int = 1000, p: int = 6) -> Planted:
+    """Spending is a lognormal wallet, times a taste for a third of the columns, times noise."""
+    rng = np.random.default_rng(seed)
+    y = rng.integers(3, size=n)
+    taste = np.where(np.arange(p) % 3 == y[:, None], 3.0, 1.0)
+    spend = rng.lognormal(4, sigma, (n, 1)) * taste * rng.lognormal(0, 0.25, (n, p))
+    return _frame(spend.round(2), "spend"), y
+
+
+def nested(seed: int = 0, far: float = 40.0, n: int = 800) -> Planted:
+    """Two families are `far` apart in every column, and each has two clusters 6 apart in one."""
+    rng = np.random.default_rng(seed)
+    y = rng.integers(4, size=n)
+    centres = np.array([[0, 0, 0, 0], [0, 6, 0, 0], [0, 0, 0, 0], [0, 0, 6, 0]])
+    return _frame(centres[y] + far * (y[:, None] >= 2) + rng.normal(size=(n, 4))), y
+
+
 def counts(seed: int = 0, zeros: float = 0.3, n: int = 1000, p: int = 12) -> Planted:
     """Negative binomial counts, ten times higher in a third of the columns, with extra zeros."""
     rng = np.random.default_rng(seed)
@@ -223,6 +240,8 @@ CASES: dict[str, Callable[[int], Planted]] = {
     "lognormal": lognormal,
     "long_tails": long_tails,
     "price_list": price_list,
+    "common_size": common_size,
+    "nested": nested,
     "counts": counts,
     "heavy_tails": heavy_tails,
     "missing_random": missing,
