@@ -242,6 +242,7 @@ def test_a_small_batch_keeps_the_verdict_of_the_fit_unless_it_has_drifted(show):
     assert set(model.verdict_.clusters) == {"clear structure"}
     for seed in range(1, 6):
         assert verdict_of(model, overlapping(60, seed)) == model.verdict_
+    assert verdict_of(model, overlapping(4, 1) + 500).table == "cannot be judged"
     batch = overlapping(60, 1)
     assert gceals.stability(model, batch, 1).attrs["verdict"] == model.verdict_
     said = show(model, batch).inner_text(".lead")

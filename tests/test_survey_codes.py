@@ -63,7 +63,7 @@ def codes_in(column, codes):
 @quick
 @given(rng=generators)
 def test_negative_codes_are_found(rng, codes, kind):
-    column = with_codes(rng, ANSWERS[kind](rng), codes, 0.15)
+    column = with_codes(rng, ANSWERS[kind](rng), codes)
     assert find_codes([column]) == [codes_in(column, codes)]
 
 
@@ -121,3 +121,22 @@ def test_the_codes_make_no_cluster(codes):
     answers = rng.normal(means[groups], 0.6).round().clip(1, 5)
     table = pd.DataFrame(with_codes(rng, answers, codes)).add_prefix("q")
     assert ari(groups, MixedMixture(3, random_state=0).fit(table).labels_) > 0.95
+
+
+@pytest.mark.parametrize(
+    "values",
+    [
+        [*range(1, 11), *range(90, 100)],
+        [-8, -7, -6, -5, 0, 1, 2, 3, 8, 9],
+        [-2, -1, *range(1, 9)],
+        [-3, -1, 0, 2, 3, 5],
+    ],
+)
+def test_a_flat_run_that_fills_much_of_a_column_is_kept(values):
+    assert find_codes([np.repeat(values, 40).astype(float)]) == [[]]
+
+
+def test_a_lent_code_is_found_beyond_a_true_value_that_is_a_code_elsewhere():
+    answers = np.repeat([1.0, 2, 3, 4, 5, 77, 99], [72] * 5 + [20] * 2)
+    ages = np.r_[np.resize(np.arange(18.0, 78), 380), [99] * 20]
+    assert find_codes([answers, ages]) == [[77, 99], [99]]

@@ -77,6 +77,15 @@ def test_a_saved_network_carries_them_to_new_rows(make, tmp_path):
     assert adjusted_rand_score(group, gceals.load(tmp_path / "model.gceals").predict(new)) > 0.9
 
 
+def test_amounts_out_of_proportion_are_named_and_take_no_cluster():
+    table, group = common_size(11)
+    typical = table["spend2"].between(*table["spend2"].quantile([0.2, 0.5]))
+    table.loc[table.index[typical][:4], "spend2"] *= 40
+    model = MixedMixture(random_state=0).fit(table)
+    assert model.n_clusters_ == 3 and adjusted_rand_score(group, model.labels_) > 0.95
+    assert any("4 outlying cells of 'spend2'" in note for note in model.notes_)
+
+
 def test_groups_that_differ_only_in_size_are_still_found():
     rng = np.random.default_rng(11)
     group = rng.integers(3, size=600)
@@ -106,14 +115,42 @@ def test_a_grid_of_groups_is_found_beside_two_related_columns():
     assert adjusted_rand_score(group, MixedMixture(6, random_state=0).fit_predict(table)) > 0.95
 
 
+@pytest.mark.parametrize("seed", [1, 2])
+def test_two_small_far_groups_are_not_bent_together(seed):
+    rng = np.random.default_rng(seed)
+    group = rng.integers(2, size=2000)
+    table = rng.normal(np.array([[35, 100, 20], [55, 160, 35]])[group], [5, 15, 4])
+    table[:45, 1] = np.r_[np.linspace(470, 530, 25), np.linspace(970, 1030, 20)]
+    group[:25], group[25:45] = 2, 3
+    assert adjusted_rand_score(group, MixedMixture(4, random_state=0).fit_predict(table)) > 0.98
+
+
 def is_logged(scale):
-    return (scale.power == 0) & (scale.left_power == 0) & (scale.centre == 0)
+    return (scale.power == 0) & (scale.left_power < 0)
 
 
 def test_only_the_default_scaling_takes_logarithms():
     columns = list(common_size(11)[0].to_numpy().T)
     assert is_logged(fit_scale(columns, "auto")).all()
     assert not is_logged(fit_scale(columns, "power")).any()
+
+
+def test_amounts_with_scattered_zeros_keep_their_powers():
+    x = common_size(11)[0].to_numpy()
+    x = np.where(np.random.default_rng(0).random(x.shape) < 0.01, 0, x)
+    assert not is_logged(fit_scale(list(x.T), "auto")).any()
+
+
+def test_a_new_zero_or_refund_lies_just_below_the_fitted_amounts():
+    x = common_size(11, sigma=1)[0].to_numpy()
+    scale = fit_scale(list(x.T), "auto")
+    assert is_logged(scale).all()
+    assert (scale.apply(np.outer([0, -500], np.ones(6))) > scale.apply(x).min(axis=0) - 0.3).all()
+
+
+def test_a_zero_among_amounts_that_had_none_is_novel():
+    model, new = MixedMixture(3, random_state=0).fit(common_size(11)[0]), common_size(12)[0]
+    assert model.novel(new).mean() < 0.02 and model.novel(new.assign(spend0=0)).all()
 
 
 def test_rows_without_weight_do_not_hide_a_common_size():
@@ -144,7 +181,7 @@ def test_neither_units_nor_order_change_the_logarithms(seed):
 @given(seeds)
 def test_the_logarithms_keep_the_order_of_zeros_and_refunds_and_can_be_undone(seed):
     scale = fit_scale(list(common_size(seed, n=300)[0].to_numpy().T), "auto")
-    new = np.outer([-500, -1, 0, 0.01, 50, 5000], np.ones(6))
+    new = np.outer([-5, -1, 0, 0.01, 50, 5000], np.ones(6))
     assert (np.diff(scale.apply(new), axis=0) > 0).all()
     assert np.allclose(scale.undo(scale.apply(new)), new, atol=1e-4)
 

@@ -27,6 +27,7 @@ from gceals.models.base import GONE
 from gceals.models.chance.verdict import CLEAR, NO_STRUCTURE
 from gceals.models.mixture.em import Mixture, expect, posterior
 from gceals.models.mixture.search import QUICK, Search, judge, neighbour_agreement, scored
+from gceals.models.mixture.target import STRAY_ROWS
 from gceals.models.screens.copies import cells_of
 from gceals.models.screens.dependence import explained
 from gceals.models.screens.islands import find_blocks, pair_chances
@@ -214,6 +215,9 @@ def _adopt(
 
 def _is_worth_showing(other: SearchingClusterer, shown: list[np.ndarray], structure: str) -> bool:
     if structure == CLEAR and other.verdict_.table == NO_STRUCTURE:
+        return False
+    has_strays = np.bincount(other.labels_).min() < STRAY_ROWS
+    if has_strays and homogeneity_score(other.labels_, shown[0]) >= TOLD:
         return False
     return all(adjusted_rand_score(other.labels_, labels) < SAME for labels in shown)
 

@@ -25,6 +25,7 @@ from ..models.base import TableClusterer, watch_for
 from ..models.chance.reference import as_numbers, copula_donors
 from gceals.models.chance.verdict import (
     CLEAR,
+    LEAST_TABLE,
     NO_STRUCTURE,
     UNJUDGED,
     WEAK,
@@ -144,7 +145,9 @@ def _chance_agreement(
 # %% ../../nbs/analysis/stability.ipynb #78c82d2e
 def fit_speaks_for(model: TableClusterer, table: Any) -> bool:
     """Tell whether a table is shorter than the fitted one and like it, so shares its verdict."""
-    if getattr(model, "verdict_", None) is None or len(table) >= len(model.labels_):
+    if getattr(model, "verdict_", None) is None:
+        return False
+    if not LEAST_TABLE <= len(table) < len(model.labels_):  # fewer rows can hide a drift
         return False
     watch = watch_for(model)
     watch.add(sample_rows(table))

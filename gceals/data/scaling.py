@@ -188,6 +188,8 @@ def _fit_unweighted(columns: list[np.ndarray], scaling: str) -> Scale:
     return Scale(*np.hstack([_fit_block(block, scaling, rows) for block in blocks]))
 
 # %% ../../nbs/data/scaling.ipynb #f91623c8
+BELOW_LEAST = -4  # an exponent; the curve falls by at most a quarter more
+FAR_BELOW = 10  # times
 MOST_NUMBERS = 128  # in a table that is searched for a common size
 
 
@@ -206,11 +208,13 @@ def _log_common_size(scale: Scale, x: np.ndarray) -> None:
     widths = widths_of_logs(full, own.apply(full), own.log_slopes(full))
     if widths is None:
         return
-    logs = np.log1p(x / widths)
-    scale.centre[amounts], scale.spread[amounts] = 0, widths
-    scale.power[amounts] = scale.left_power[amounts] = 0
+    least = np.nanmin(x, axis=0)
+    logs = np.log1p((x - least) / (least + widths))
+    scale.centre[amounts], scale.spread[amounts] = least, least + widths
+    scale.power[amounts], scale.left_power[amounts] = 0, BELOW_LEAST
     scale.bent_centre[amounts] = np.nanmean(logs, axis=0)
     scale.bent_spread[amounts] = np.nanstd(logs, axis=0)
+    scale.low[amounts] = least / FAR_BELOW
 
 # %% ../../nbs/data/scaling.ipynb #7faa676c
 def _quantiles(column: np.ndarray, weights: np.ndarray) -> np.ndarray:

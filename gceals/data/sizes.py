@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.stats import rankdata
 
-from gceals.data.groups import FEW_VALUES, PILE, separate_cuts
+from gceals.data.groups import FEW_VALUES, FEWEST_IN_GROUP, PILE, separate_cuts
 
 # %% ../../nbs/data/sizes.ipynb #40a9cdff
 FEWEST_AMOUNTS = 3
@@ -57,6 +57,7 @@ def joint_fit(y: np.ndarray, log_slopes: np.ndarray) -> float:
 # %% ../../nbs/data/sizes.ipynb #5b45ff54
 WIDTHS = (0.01, 0.03, 0.1, 0.3, 1)  # of a column's median
 CLEAR_GAIN = 0.4  # nats
+STRAY_ZEROS = 0.01  # for each row
 FEWEST_ROWS, ROWS_AN_AMOUNT = 30, 3
 
 
@@ -74,8 +75,18 @@ def _best_logs(x: np.ndarray) -> Logs:
     return max(fits, key=lambda logs: logs.fit)
 
 
-def _has_groups(x: np.ndarray) -> bool:
-    return any(separate_cuts(column) for column in np.sort(x, axis=0).T)
+def _has_groups(column: np.ndarray, width: float, is_straight: bool) -> bool:
+    ordered = np.sort(column)
+    return bool(
+        separate_cuts(np.log1p(ordered / width)) or (is_straight and separate_cuts(ordered))
+    )
+
+
+def _has_stray_zeros(x: np.ndarray) -> bool:
+    """Tell whether several zeros stand in rows whose other amounts are large."""
+    ranks = np.where(x == 0, np.nan, rankdata(x, axis=0) / len(x))
+    large = np.nansum(ranks, axis=1) > (x > 0).sum(axis=1) / 2
+    return bool(np.count_nonzero(x[large] == 0) >= max(FEWEST_IN_GROUP, STRAY_ZEROS * len(x)))
 
 
 def widths_of_logs(x: np.ndarray, bent: np.ndarray, log_slopes: np.ndarray) -> np.ndarray | None:
@@ -85,6 +96,17 @@ def widths_of_logs(x: np.ndarray, bent: np.ndarray, log_slopes: np.ndarray) -> n
     logs = _best_logs(x)
     if logs.fit < joint_fit(bent, log_slopes) + CLEAR_GAIN:
         return None
-    if _has_groups(np.log1p(x / logs.widths)):
+    are_straight = np.ptp(log_slopes, axis=0) == 0
+    if _has_stray_zeros(x) or any(map(_has_groups, x.T, logs.widths, are_straight)):
         return None
     return logs.widths
+
+# %% ../../nbs/data/sizes.ipynb #b4e50331
+def surprises_among(y: np.ndarray) -> np.ndarray:
+    """Return Eq. 3 for standardised logarithms, (n, p). Gaps are NaN."""
+    gaps = np.isnan(y)
+    sizes = np.nansum(y, axis=1) / np.maximum(1, (~gaps).sum(axis=1))
+    filled = np.where(gaps, sizes[:, None], y)
+    precision = np.linalg.inv(np.cov(filled, rowvar=False) + RIDGE * np.eye(y.shape[1]))
+    errors = (filled - filled.mean(axis=0)) @ precision / np.sqrt(precision.diagonal())
+    return np.where(gaps, np.nan, errors)

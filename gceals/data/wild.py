@@ -102,6 +102,7 @@ def _are_negative_codes(
 CODE_GAP = 3  # spans, for any repeated value
 NINES_GAP = 1  # spans, for one that is spelled like a code
 RUN_GAP = 5  # spans; 91 has 8 beside a scale from 0 to 10, and under 4 beside 0 to 20
+MOST_COMPANIONS = 0.18  # of a column's cells; a flat run that fills more is taken for a group
 WILD_GAP = 10  # spans, for any cell at all
 
 
@@ -126,6 +127,12 @@ def _family_gap(ends: np.ndarray, rest: np.ndarray) -> float:
     return RUN_GAP if (np.diff(ends) == 1).any() else NINES_GAP
 
 
+def _has_many_companions(ends: np.ndarray, counts: np.ndarray, n_cells: int) -> bool:
+    """Tell whether several values that are no codes by themselves fill much of a column."""
+    others = counts[[not (_spelled_as_code(value) or value in LAST_DIGITS) for value in ends]]
+    return bool(len(others) > 1 and others.sum() > MOST_COMPANIONS * n_cells)
+
+
 def _are_codes(ends: np.ndarray, counts: np.ndarray, rest: np.ndarray, n_cells: int) -> bool:
     """Tell whether the values `ends`, all on one side of the sorted values `rest`, are codes."""
     if not len(ends):
@@ -133,7 +140,7 @@ def _are_codes(ends: np.ndarray, counts: np.ndarray, rest: np.ndarray, n_cells: 
     if counts.max() < FEWEST_REPEATS or (ends == 0).any():
         return False
     gap = max(ends.min() - rest[-1], rest[0] - ends.max()) / _span(rest)
-    is_family = len(_family(ends)) == len(ends)
+    is_family = len(_family(ends)) == len(ends) and not _has_many_companions(ends, counts, n_cells)
     if is_family and gap >= _family_gap(ends, rest):
         return True
     if is_family and _are_negative_codes(ends, counts, rest, n_cells):
@@ -193,7 +200,7 @@ def _holds_short_codes(
 ) -> bool:
     """Tell whether other columns' codes `ends`, all on one side of `rest`, are codes here too."""
     if _may_lie_below(ends, rest) and _empty_steps(ends, rest) > 0:
-        return True
+        return not _looks_like_group(ends, counts, n_cells)
     are_few = counts.sum() >= FEWEST_REPEATS and counts.max() <= MOST_SCATTERED * n_cells
     return bool(are_few) and all(is_cut_off(code, rest) for code in ends)
 
@@ -206,10 +213,14 @@ def _short_codes(cells: np.ndarray, lent: list[float]) -> set[float]:
     kept = np.flatnonzero(~np.isin(values, lent))
     if len(kept) < 2:
         return set()
-    rest, found = values[kept[0] : kept[-1] + 1], set()
-    for end in values < rest[0], values > rest[-1]:
-        if end.any() and _holds_short_codes(values[end], counts[end], rest, len(cells)):
-            found.update(values[end].tolist())
+    first, stop, found = kept[0], kept[-1] + 1, set()
+    lows = [(slice(at), slice(at, stop)) for at in range(first, 0, -1)]
+    highs = [(slice(at, None), slice(first, at)) for at in range(stop, len(values))]
+    for cuts in lows, highs:  # an inner value may be a true one, as 77 is among ages
+        for end, rest in cuts:
+            if _holds_short_codes(values[end], counts[end], values[rest], len(cells)):
+                found.update(values[end].tolist())
+                break
     return found
 
 

@@ -13,7 +13,9 @@ import numpy as np
 from gceals.data.doubts import counted, quoted, spell_setting
 from gceals.data.encoded import Encoded
 from gceals.data.encoding import TableEncoder
-from gceals.data.outliers import as_gaps, outlying_cells
+from gceals.data.outliers import as_gaps, find_outliers, outlying_cells
+from gceals.data.scaling import BELOW_LEAST
+from gceals.data.sizes import surprises_among
 from gceals.data.weights import normalised
 from gceals.models.rows import distinct_rows, draw_sample, fit_rows
 from gceals.models.screens.rare import rare_rows
@@ -43,11 +45,26 @@ def take_rows(data: Encoded, rows: np.ndarray) -> Encoded:
 _OUTLIER_HARM = "since a few far values can take over the clusters"
 
 
+def _out_of_proportion(sample: Encoded, encoder: TableEncoder) -> np.ndarray:
+    """Mark the logged amounts, (n, p), that are outliers beside their row's other amounts."""
+    scale, x = encoder.scale_, np.where(sample.missing, np.nan, sample.numeric)
+    amounts = np.flatnonzero((scale.power == 0) & (scale.left_power == BELOW_LEAST))
+    found = np.zeros(x.shape, bool)
+    if len(amounts):
+        screened = [encoder.is_screened()[j] for j in amounts]
+        surprises = surprises_among(x[:, amounts])
+        outliers = np.transpose(find_outliers(list(surprises.T), screened, sample.weights))
+        sizes = np.nan_to_num(np.abs(surprises))
+        found[:, amounts] = outliers & (sizes == sizes.max(axis=1, keepdims=True))
+    return found
+
+
 def believed_cells(
     sample: Encoded, rare: np.ndarray, encoder: TableEncoder, asked: np.ndarray, needed: int
 ) -> Encoded:
     """Return the sample with its outliers as gaps, if that leaves `needed` distinct rows."""
-    outliers = outlying_cells(sample, encoder.is_screened()) & ~rare[:, None]
+    outliers = outlying_cells(sample, encoder.is_screened()) | _out_of_proportion(sample, encoder)
+    outliers &= ~rare[:, None]
     if not outliers.any():
         return sample
     believed = as_gaps(sample, outliers)
