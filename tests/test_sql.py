@@ -22,6 +22,7 @@ from gceals.deploy.sql.dates import date_value, duration_value
 from gceals.deploy.sql.numbers import number_value
 from gceals.deploy.sql.query import ENGINES, LAST_STEP, Query, on_sqlite
 from gceals.deploy.sql.rows import encoded_row
+from gceals.experiments.benchmarks.planted import common_size
 from gceals.models.base import GONE
 
 pytestmark = pytest.mark.filterwarnings("ignore::gceals.data.columns.ClusteringWarning")
@@ -331,3 +332,12 @@ def test_a_long_tail_and_a_price_list(database, name):
     folder = Path(__file__).parent / "model_files_v5" / "shapes"
     model, table = gceals.load(folder / f"{name}.gceals"), pd.read_csv(folder / "table.csv")
     assert_agrees(database, model, table.assign(profit=-table["profit"], fee=table["fee"] + 20))
+
+
+@pytest.mark.parametrize("method", [gceals.MixedMixture, gceals.GCEALS])
+def test_logged_amounts_get_the_same_labels_below_the_fitted_range(database, method):
+    model = method(3, random_state=0).fit(common_size(11)[0])
+    assert (model.encoder_.scale_.power == 0).all()
+    new = common_size(12, n=200)[0]
+    new.iloc[:60, 0] = np.repeat([0, -25, np.nan], 20)
+    assert_agrees(database, model, new)

@@ -12,6 +12,11 @@ from gceals.data.groups import separate_cuts
 
 # %% ../../../nbs/models/mixture/spreads.ipynb #c934caa7
 LEAST_LEFT = 1e-4  # so that no column is magnified more than a hundred times
+HEAP = 0.5  # of a group's rows, on one value
+
+
+def _is_heap(group: np.ndarray) -> bool:
+    return bool(np.mean(group == np.median(group)) >= HEAP)
 
 
 def left_by_gaps(column: np.ndarray) -> float:
@@ -19,6 +24,7 @@ def left_by_gaps(column: np.ndarray) -> float:
     left = [
         sum(len(group) * group.var() for group in groups) / (len(column) * column.var())
         for groups in separate_cuts(np.sort(column))
+        if not any(map(_is_heap, groups))
     ]
     return max(LEAST_LEFT, float(min(left, default=1)))
 
