@@ -63,7 +63,7 @@ def codes_in(column, codes):
 @quick
 @given(rng=generators)
 def test_negative_codes_are_found(rng, codes, kind):
-    column = with_codes(rng, ANSWERS[kind](rng), codes)
+    column = with_codes(rng, ANSWERS[kind](rng), codes, 0.12)
     assert find_codes([column]) == [codes_in(column, codes)]
 
 

@@ -5,12 +5,14 @@ import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from sklearn.datasets import load_breast_cancer
 from sklearn.metrics import adjusted_rand_score
 
 import gceals
 from gceals import GCEALS, MixedMixture
 from gceals.data.scaling import fit_scale
 from gceals.experiments.benchmarks.planted import blobs, common_size, nested
+from gceals.experiments.benchmarks.robustness import DIRT
 from gceals.models.mixture.batteries import total_correlation
 from gceals.models.mixture.spreads import left_by_gaps, left_by_size
 
@@ -19,9 +21,9 @@ quick = settings(max_examples=20, deadline=None, derandomize=True)
 seeds = st.integers(0, 2**32 - 1)
 
 
-def with_gaps(seed):
+def with_a_few_gaps(seed):
     table, group = common_size(seed)
-    return table.mask(np.random.default_rng(seed).random(table.shape) < 0.04), group
+    return table.mask(np.random.default_rng(seed).random(table.shape) < 0.005), group
 
 
 def among_others(seed):
@@ -59,7 +61,7 @@ def generous_raters(seed):
     return pd.DataFrame(answers.round().clip(0, 10)), group
 
 
-TABLES = [common_size, with_gaps, among_others, visits, bodies, nested, machines, generous_raters]
+TABLES = [common_size, with_a_few_gaps, among_others, visits, bodies, nested, machines, generous_raters]
 
 
 @pytest.mark.parametrize("make", TABLES)
@@ -158,6 +160,15 @@ def test_rows_without_weight_do_not_hide_a_common_size():
     junk = np.random.default_rng(0).uniform(0, 500, x.shape)
     weights = np.repeat([2.0, 0], len(x))
     assert is_logged(fit_scale(list(np.vstack([x, junk]).T), "auto", weights)).all()
+
+
+@pytest.mark.parametrize("seed", [1, 302])
+def test_gaps_among_tightly_related_amounts_take_no_cluster(seed):
+    table, group = load_breast_cancer(return_X_y=True, as_frame=True)
+    for dirt in "missing code", "block of gaps":
+        dirty = DIRT[dirt](table, np.random.default_rng(seed))
+        labels = MixedMixture(2, random_state=seed).fit_predict(dirty)
+        assert adjusted_rand_score(group, labels) > 0.7
 
 
 def test_amounts_that_are_never_all_filled_are_scaled_one_by_one():

@@ -189,6 +189,7 @@ def _fit_unweighted(columns: list[np.ndarray], scaling: str) -> Scale:
 
 # %% ../../nbs/data/scaling.ipynb #f91623c8
 BELOW_LEAST = -4  # an exponent; the curve falls by at most a quarter more
+NEARLY_ALL = 0.95  # of the rows
 FAR_BELOW = 10  # times
 MOST_NUMBERS = 128  # in a table that is searched for a common size
 
@@ -205,6 +206,8 @@ def _log_common_size(scale: Scale, x: np.ndarray) -> None:
         return
     x, own = x[:, amounts], scale.take(amounts)
     full = x[~np.isnan(x).any(axis=1)]
+    if len(full) < NEARLY_ALL * len(x):
+        return
     widths = widths_of_logs(full, own.apply(full), own.log_slopes(full))
     if widths is None:
         return
