@@ -61,7 +61,16 @@ def generous_raters(seed):
     return pd.DataFrame(answers.round().clip(0, 10)), group
 
 
-TABLES = [common_size, with_a_few_gaps, among_others, visits, bodies, nested, machines, generous_raters]
+TABLES = [
+    common_size,
+    with_a_few_gaps,
+    among_others,
+    visits,
+    bodies,
+    nested,
+    machines,
+    generous_raters,
+]
 
 
 @pytest.mark.parametrize("make", TABLES)
